@@ -1,0 +1,163 @@
+"""DuckDB, on a connection of our own or on the user's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+from sqlglot import exp
+
+from roughsql.engines.base import Engine, FileFormat, Resources, exhausted
+from roughsql.errors import OptionError
+from roughsql.queries import build
+from roughsql.queries.build import Node
+
+if TYPE_CHECKING:
+    import polars as pl
+    from numpy.typing import NDArray
+
+# NumPy would round these to floats, so they travel as text.
+_WIDE_NUMBERS: dict[str, Callable[[str], object]] = {
+    "decimal": Decimal,
+    "hugeint": int,
+    "uhugeint": int,
+}
+
+
+class DuckDB(Engine):
+    name = "DuckDB"
+    dialect = "duckdb"
+    failures = (duckdb.Error, RuntimeError)
+
+    def __init__(
+        self,
+        resources: Resources,
+        connection: duckdb.DuckDBPyConnection | duckdb.DuckDBPyRelation | None = None,
+    ) -> None:
+        """With a relation for `connection`, `self.anchor` names it in SQL."""
+        super().__init__(resources)
+        self._tables: set[str] = set()
+        self.anchor = next(self._names)
+        if connection is None:
+            connection = self.cleanup.enter_context(duckdb.connect(config=self._settings()))
+            connection.execute("SET enable_progress_bar = false")
+        elif resources != Resources():
+            raise OptionError(
+                "memory_limit, threads and temp_directory would change your own DuckDB "
+                "connection. Set them on it instead."
+            )
+        self.connection = connection
+        if isinstance(connection, duckdb.DuckDBPyRelation):
+            self._relations.append(self.anchor)
+
+    def _settings(self) -> dict[str, Any]:
+        settings: dict[str, Any] = {
+            "temp_directory": str(self.scratch / "spill"),
+            "preserve_insertion_order": False,
+            "python_enable_replacements": False,
+        }
+        if self.resources.memory_bytes:
+            settings["memory_limit"] = f"{self.resources.memory_bytes}B"
+        if self.resources.threads:
+            settings["threads"] = self.resources.threads
+        return settings
+
+    def lazy(self, sql: str) -> duckdb.DuckDBPyRelation:
+        """Bind a SELECT; any other statement runs at once. Call it inside `running`."""
+        if isinstance(self.connection, duckdb.DuckDBPyRelation):
+            # A relation does not give its connection away, but will run SQL on it.
+            return self.connection.query(self.anchor, sql)
+        return self.connection.sql(sql)
+
+    def execute(self, statement: Node) -> None:
+        sql = self.sql(statement)
+        with self.running(sql):
+            self.lazy(sql)
+
+    def _hash(self, columns: list[Node]) -> Node:
+        return exp.Anonymous(this="HASH", expressions=columns)
+
+    def _create(self, name: str, query: exp.Query, *, stored: bool) -> None:
+        if stored:
+            self._tables.add(name)
+        self.execute(
+            exp.Create(
+                this=build.table(name),
+                kind="TABLE" if stored else "VIEW",
+                expression=query,
+                properties=exp.Properties(expressions=[exp.TemporaryProperty()]),
+            )
+        )
+
+    def _drop(self, name: str) -> None:
+        kind = "TABLE" if name in self._tables else "VIEW"
+        self._tables.discard(name)
+        self.execute(exp.Drop(tables=[build.table(name)], kind=kind, exists=True))
+
+    def rows(self, query: exp.Query) -> list[tuple[Any, ...]]:
+        sql = self.sql(query)
+        with self.running(sql):
+            return self.lazy(sql).fetchall()
+
+    def arrays(self, query: exp.Query) -> list[NDArray[Any]]:
+        import numpy as np
+
+        sql = self.sql(query)
+        with self.running(sql):
+            result = self.lazy(sql)
+            parsers = [_WIDE_NUMBERS.get(dtype.id) for dtype in result.types]
+            if any(parsers):
+                picks = (f"#{n}::VARCHAR" if p else f"#{n}" for n, p in enumerate(parsers, 1))
+                result = result.project(", ".join(picks))
+            fetched: list[Any] = list(result.fetchnumpy().values())
+        return [
+            np.array([value and parse(value) for value in array.tolist()], dtype=object)
+            if parse
+            else array
+            for parse, array in zip(parsers, fetched, strict=True)
+        ]
+
+    def native(self, query: exp.Query, names: Sequence[str]) -> duckdb.DuckDBPyRelation:
+        sql = self.sql(_renamed(query, names))
+        with self.running(sql):
+            return self.lazy(sql)
+
+    def to_polars(self, query: exp.Query, names: Sequence[str]) -> pl.DataFrame:
+        sql = self.sql(query)
+        with self.running(sql):
+            frame = self.lazy(sql).pl()
+        frame.columns = list(names)
+        return frame
+
+    def write(self, query: exp.Query, names: Sequence[str], path: Path, form: FileFormat) -> None:
+        if len({name.lower() for name in names}) < len(names) or "" in names:
+            # DuckDB would rename `A` beside `a`, so Polars puts the names on.
+            from roughsql.engines.polars import rename_file
+
+            positional = path.with_name(path.name + ".positional")
+            self.write(query, query.named_selects, positional, "parquet")
+            rename_file(positional, names, path, form)
+            return
+        sql = self.sql(_renamed(query, names))
+        with self.running(sql):
+            if form == "csv":
+                self.lazy(sql).write_csv(str(path), header=True)
+            else:
+                self.lazy(sql).write_parquet(str(path))
+
+    def _explain(self, error: BaseException) -> BaseException:
+        if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
+            return KeyboardInterrupt()
+        if "No space left" in str(error) or "max_temp_directory_size" in str(error):
+            return exhausted("disk")
+        if isinstance(error, duckdb.OutOfMemoryException):
+            return exhausted("memory")
+        return super()._explain(error)
+
+
+def _renamed(query: exp.Query, names: Sequence[str]) -> exp.Query:
+    pairs = zip(query.named_selects, names, strict=True)
+    return build.select(*(build.named(old, new or old) for old, new in pairs), source=query)

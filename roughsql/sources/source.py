@@ -1,0 +1,43 @@
+"""A table once it is open: a relation in an engine, and what is known of its columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from roughsql.engines.base import Engine
+from roughsql.queries.build import Node
+
+Kind = Literal[
+    "integer",  # fits a signed 64-bit integer
+    "float",
+    "decimal",  # any other exact number
+    "text",
+    "boolean",
+    "date",
+    "timestamp",
+    "other",  # can be grouped and ordered
+    "ungroupable",  # may be carried along, but not analysed
+]
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str  # its name in the engine: c0, c1, …, so that no name of the user's can go wrong
+    name: str  # the user's own name
+    kind: Kind
+    dtype: str  # the engine's word for its type, for messages
+    sql_name: str | None = None  # its name in `Source.origins`, where that is not `name`
+    case_twins: tuple[str, str] | None = None  # two of its values that differ only by case
+    iso_dates: bool = False  # text that is ISO dates or timestamps throughout, so sorts by time
+
+
+@dataclass(frozen=True)
+class Source:
+    engine: Engine
+    relation: str  # a view in the engine, with one column for each `Column.key`
+    columns: tuple[Column, ...]
+    label: str  # what messages call it; never holds a password
+    table_name: str  # what printed SQL calls it in a dialect that `origins` lacks
+    # By dialect: a table or query that gives the same rows with no help from roughsql.
+    origins: Mapping[str, Node] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # what the user should know about how it was read

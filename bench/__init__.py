@@ -1,0 +1,1 @@
+"""Benchmarks of roughsql. Run `python -m bench --help` from the root of the repository."""

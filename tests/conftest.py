@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
+import servers
 from hypothesis import HealthCheck, settings
 
 import roughsql
@@ -49,6 +50,108 @@ class Embedded:
         return duckdb.connect().sql(sql).fetchall()
 
 
+class Postgres:
+    name = dialect = "postgres"
+    share = 0.3
+    _names = (f"table{n}" for n in itertools.count())
+
+    def __init__(self, connection):
+        self.connection = connection
+
+    def load(self, frame, name=None):
+        """Store a Polars frame as a table, and give its name."""
+        import polars as pl
+        from psycopg import sql
+
+        types = {
+            pl.Boolean: "boolean",
+            pl.Int8: "smallint",
+            pl.Int16: "smallint",
+            pl.Int32: "integer",
+            pl.UInt64: "numeric",
+            pl.Int128: "numeric",
+            pl.Decimal: "numeric",
+            pl.Float32: "real",
+            pl.Float64: "double precision",
+            pl.Binary: "bytea",
+            pl.Date: "date",
+            pl.Time: "time",
+            pl.Datetime: "timestamp",
+            pl.Duration: "interval",
+        }
+
+        def declared(column, dtype):
+            spelt = types.get(dtype.base_type(), "bigint" if dtype.is_integer() else "text")
+            zone = "tz" if getattr(dtype, "time_zone", None) else ""
+            return sql.SQL("{} {}").format(sql.Identifier(column), sql.SQL(spelt + zone))
+
+        name = name or next(self._names)
+        columns = sql.SQL(", ").join(itertools.starmap(declared, frame.schema.items()))
+        target = sql.Identifier(name)
+        self.connection.execute(sql.SQL("DROP TABLE IF EXISTS {}").format(target))
+        self.connection.execute(sql.SQL("CREATE TABLE {} ({})").format(target, columns))
+        with self.connection.cursor().copy(sql.SQL("COPY {} FROM STDIN").format(target)) as copy:
+            for row in frame.iter_rows():
+                copy.write_row(row)
+        return name
+
+    def table(self, frame, decision="d", **options):
+        return roughsql.table(self.load(frame), decision, connection=self.connection, **options)
+
+    def run(self, sql):
+        return self.connection.execute(sql).fetchall()
+
+
+class Spark(Embedded):
+    dialect = "spark"
+    share = 0.03
+
+    def __init__(self, session, folder):
+        super().__init__("spark", folder)
+        self.connection = session
+
+    def table(self, frame, decision="d", **options):
+        return super().table(frame, decision, connection=self.connection, **options)
+
+    def run(self, sql):
+        return [tuple(row) for row in self.connection.sql(sql).collect()]
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    with servers.postgres_server() as url:
+        yield url
+
+
+@pytest.fixture
+def postgres(postgres_url):
+    import psycopg
+
+    with psycopg.connect(postgres_url, autocommit=True) as connection:
+        yield Postgres(connection)
+
+
+@pytest.fixture(scope="session")
+def spark_session(tmp_path_factory):
+    with servers.spark_session(tmp_path_factory.mktemp("spark")) as session:
+        yield session
+
+
+@pytest.fixture
+def spark(spark_session, tmp_path):
+    return Spark(spark_session, tmp_path)
+
+
 @pytest.fixture(params=EMBEDDED)
-def engine(request, tmp_path):
+def embedded(request, tmp_path):
     return Embedded(request.param, tmp_path)
+
+
+@pytest.fixture(
+    params=[*EMBEDDED, "postgres", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))]
+)
+def engine(request, tmp_path):
+    """Each engine in turn. A server starts when the first test needs it."""
+    if request.param in EMBEDDED:
+        return Embedded(request.param, tmp_path)
+    return request.getfixturevalue(request.param)

@@ -1,0 +1,100 @@
+"""Throwaway PostgreSQL and Spark servers, on loopback only."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+PASSWORD = "s3cret-of-the-tests"
+
+
+def missing(what):
+    """Skip on a developer's machine. CI installs everything, so there it is a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def _postgres_programs():
+    if found := shutil.which("initdb"):
+        return Path(found).parent
+    debian = Path("/usr/lib/postgresql").glob("*/bin/initdb")
+    newest = max(debian, key=lambda path: float(path.parts[-3]), default=None)
+    return newest.parent if newest else missing("PostgreSQL")
+
+
+@contextmanager
+def postgres_server():
+    """A new cluster. Gives the URL of its superuser."""
+    programs = _postgres_programs()
+    owner = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
+    with tempfile.TemporaryDirectory(prefix="postgres-for-tests-") as folder:
+        if owner:
+            shutil.chown(folder, owner)
+
+        def run(program, *arguments):
+            command = [programs / program, "-D", "data", *arguments]
+            subprocess.run(command, cwd=folder, user=owner, check=True, capture_output=True)
+
+        Path(folder, "password").write_text(PASSWORD)
+        login = ["--username=postgres", "--pwfile=password", "--auth=scram-sha-256"]
+        run("initdb", *login, "--encoding=UTF8", "--locale=C", "--no-sync")
+        port = free_port()
+        options = f"-h 127.0.0.1 -p {port} -k '' -c fsync=off"
+        run("pg_ctl", "start", "--wait", "--log=log", "-o", options)
+        try:
+            yield f"postgresql://postgres:{PASSWORD}@127.0.0.1:{port}/postgres"
+        finally:
+            run("pg_ctl", "stop", "--mode=immediate")
+
+
+def require_java():
+    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+        missing("Java")
+
+
+@contextmanager
+def spark_session(folder, master="local[2]"):
+    """A session tuned for tiny tables. Its JVM also serves Spark Connect: see `connect_url`."""
+    require_java()
+    import pyspark
+    from pyspark.sql import SparkSession
+
+    os.environ.setdefault("SPARK_HOME", str(Path(pyspark.__file__).parent))
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    settings = {
+        "spark.master": master,
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.memory": "2g",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "ERROR",
+        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+        "spark.connect.grpc.binding.port": str(free_port()),
+        "spark.sql.warehouse.dir": str(Path(folder, "warehouse")),
+        "spark.sql.shuffle.partitions": "2" if "cluster" in master else "1",
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    }
+    session = SparkSession.builder.config(map=settings).getOrCreate()
+    try:
+        yield session
+    finally:
+        session.stop()
+
+
+def connect_url(session):
+    return f"sc://127.0.0.1:{session.conf.get('spark.connect.grpc.binding.port')}"

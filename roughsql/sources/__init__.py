@@ -3,16 +3,25 @@
 from __future__ import annotations
 
 import os
-import sys
+import re
 from contextlib import ExitStack
+from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
-from roughsql.engines.base import Engine, Resources
-from roughsql.errors import unknown
+from roughsql.engines.base import Resources
+from roughsql.errors import OptionError, unknown
+from roughsql.sources import embedded
+from roughsql.sources.frames import is_a, is_polars
+from roughsql.sources.missing import with_nulls
 from roughsql.sources.options import ReadOptions
 from roughsql.sources.source import Source
 
 ENGINES = ("duckdb", "polars", "spark", "postgres")
+
+_POSTGRES = re.compile(
+    r"\s*(postgres(ql)?://|(host|hostaddr|port|dbname|user|password|service) *=)"
+)
 
 
 def open_source(
@@ -21,53 +30,67 @@ def open_source(
     """Open `source` in a new engine, which the caller must close."""
     if engine is not None and engine not in ENGINES:
         raise unknown("engine", engine, ENGINES)
+    home = _home(source, connection, engine)
+    if home in ("spark", "postgres") and engine not in (None, home):
+        raise OptionError(f"This table is in {home}, so the {engine} engine cannot read it.")
+    if (engine := engine or home) == "postgres":
+        opened = _open_postgres(source, connection, resources, options)
+    elif engine == "spark":
+        opened = _open_spark(source, connection, resources, options, home)
+    else:
+        opened = embedded.open_embedded(source, engine, connection, resources, options)
     with ExitStack() as on_failure:
-        embedded = _embedded(engine or "duckdb", resources)
-        on_failure.callback(embedded.close)
-        opened = _first_cut(source, embedded)
+        on_failure.callback(opened.engine.close)
+        opened = opened if opened.na_applied else with_nulls(opened, options.na)
         on_failure.pop_all()
     return opened
 
 
-def _embedded(name: str, resources: Resources) -> Engine:
-    if name == "duckdb":
-        from roughsql.engines.duckdb import DuckDB
+def _home(source: Any, connection: Any, engine: str | None) -> str:
+    """The engine that the data lives in."""
+    if is_a(source, "pyspark", "DataFrame") or is_a(connection, "pyspark", "SparkSession"):
+        return "spark"
+    if is_a(connection, "psycopg", "Connection"):
+        return "postgres"
+    if isinstance(connection, str) and not os.path.isfile(connection):  # noqa: PTH113
+        if _POSTGRES.match(connection):
+            return "postgres"
+        if connection.startswith("sc://") or engine == "spark":
+            return "spark"
+    return "polars" if is_polars(source) else "duckdb"
 
-        return DuckDB(resources)
-    if resources.threads and "polars" not in sys.modules:
-        os.environ["POLARS_MAX_THREADS"] = str(resources.threads)  # read once, on import
-    from roughsql.engines.polars import Polars
 
-    return Polars(resources)
+def _require(driver: str, extra: str) -> None:
+    if find_spec(driver) is None:
+        raise OptionError(
+            f'The {extra} engine needs {driver}. Run pip install ".[{extra}]" in the checkout.'
+        )
 
 
-def _first_cut(source: Any, engine: Any) -> Source:
-    """One Parquet file or one Polars frame."""
-    import polars as pl
-    from sqlglot import exp
+def _open_postgres(
+    source: Any, connection: Any, resources: Resources, options: ReadOptions
+) -> Source:
+    if not (isinstance(connection, str) or is_a(connection, "psycopg", "Connection")) or (
+        not isinstance(source, str)
+    ):
+        raise OptionError(
+            "The postgres engine reads a table or a SELECT in the database that --connect names "
+            "(postgresql://…). For a file or a frame, use duckdb or polars."
+        )
+    options.allow("a database table")
+    _require("psycopg", "postgres")
+    from roughsql.sources.postgres import open_postgres
 
-    from roughsql.queries import build
-    from roughsql.sources.source import Column
+    return open_postgres(source, connection, resources)
 
-    is_frame = isinstance(source, pl.DataFrame)
-    frame = source.lazy() if is_frame else pl.scan_parquet(source)
-    schema = frame.collect_schema()
-    kinds: Any = {pl.String: "text", pl.Boolean: "boolean", pl.Float64: "float", pl.Date: "date"}
-    columns = tuple(
-        Column(f"c{n}", name, "integer" if t.is_integer() else kinds.get(t, "other"), str(t))
-        for n, (name, t) in enumerate(schema.items())
-    )
-    frame = frame.rename({c.name: c.key for c in columns})
-    origins = {}
-    if not is_frame:
-        scan = exp.Anonymous(this="read_parquet", expressions=[build.text(str(source))])
-        origins["duckdb"] = exp.Table(this=scan)
-    if engine.name == "Polars":
-        relation = engine.register(frame)
-    elif is_frame:
-        relation = engine.new_relation()
-        engine.connection.register(relation, frame.collect().to_arrow())
-    else:
-        items = (build.named(c.name, c.key) for c in columns)
-        relation = engine.view(build.select(*items, source=origins["duckdb"].copy()))
-    return Source(engine, relation, columns, "the table", "source", origins)
+
+def _open_spark(
+    source: Any, connection: Any, resources: Resources, options: ReadOptions, home: str
+) -> Source:
+    if connection is not None and home != "spark":
+        raise OptionError("The spark engine takes a SparkSession as its connection.")
+    _require("pyspark", "spark")
+    from roughsql.sources.spark import open_spark
+
+    stage = partial(embedded.stage, source, None, resources, options)
+    return open_spark(source, connection, resources, stage)

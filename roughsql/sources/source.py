@@ -41,3 +41,4 @@ class Source:
     # By dialect: a table or query that gives the same rows with no help from roughsql.
     origins: Mapping[str, Node] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
+    na_applied: bool = False  # its reader has made the `na` spellings NULL already

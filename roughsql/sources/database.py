@@ -1,0 +1,170 @@
+"""A table, view, SELECT or relation in a DuckDB database."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import duckdb
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from roughsql.engines.base import Resources, first_line
+from roughsql.engines.duckdb import DuckDB
+from roughsql.errors import OptionError, SourceError, unknown
+from roughsql.queries import build
+from roughsql.queries.build import Node
+from roughsql.sources import in_duckdb, sql
+from roughsql.sources.names import check_names, keys, sql_names
+from roughsql.sources.source import Source
+from roughsql.sources.staging import reading
+
+
+def connect(source: Any, connection: Any, resources: Resources) -> DuckDB:
+    """An engine on the user's relation or connection, or one of our own for a database file."""
+    if isinstance(source, duckdb.DuckDBPyRelation):
+        return DuckDB(resources, source)
+    if not isinstance(source, str):
+        raise OptionError("With a connection, the source is a table name or a SELECT.")
+    if isinstance(connection, duckdb.DuckDBPyConnection):
+        return DuckDB(resources, connection)
+    if not isinstance(connection, str | os.PathLike):
+        raise OptionError(
+            "connection must be a DuckDB file or connection, a PostgreSQL URL or connection, "
+            f"or a SparkSession, not {type(connection).__name__}."
+        )
+    return DuckDB(resources)
+
+
+def open_database(source: Any, connection: Any, engine: DuckDB) -> Source:
+    if isinstance(source, duckdb.DuckDBPyRelation):
+        with reading("the relation"):
+            return _adopt(engine, build.table(engine.anchor), source.columns, "the relation")[0]
+    if not isinstance(connection, duckdb.DuckDBPyConnection):
+        _attach(engine, os.fspath(connection))
+    rows, label = _table(engine, source), f"table {source!r}"
+    if rows is None:
+        rows, label = _query(engine, source), "the query"
+    with reading(label):
+        opened, origin = _adopt(engine, rows, _names(engine, rows), label)
+    return replace(sql.with_origin(opened, origin), table_name=_table_name(rows))
+
+
+def _table_name(rows: Node) -> str:
+    return rows.name if isinstance(rows, exp.Table) else "source"
+
+
+def _attach(engine: DuckDB, given: str) -> None:
+    if "://" in given or "password" in given.lower():  # not to be echoed
+        raise OptionError("--connect takes a DuckDB file or a postgresql:// URL.")
+    path = Path(given).expanduser().absolute()
+    if not path.is_file():
+        raise SourceError(f"No such DuckDB file: {given!r}.")
+    # Its usual name, which queries may use, unless DuckDB has taken that.
+    stem = path.name.strip(".").partition(".")[0]
+    name = build.identifier(stem + "_db" * (stem.lower() in ("memory", "main", "temp", "system")))
+    options = [
+        exp.AttachOption(this=exp.Var(this="READ_ONLY")),
+        exp.AttachOption(this=exp.Var(this="TYPE"), expression=exp.Var(this="duckdb")),
+    ]
+    with reading(repr(given)):
+        file = exp.Alias(this=build.text(str(path)), alias=name.copy())
+        engine.execute(exp.Attach(this=file, expressions=options))
+        engine.execute(exp.Use(this=exp.Table(this=name)))
+
+
+def _catalogue(engine: DuckDB) -> list[tuple[str, ...]]:
+    listing = exp.table_("tables", db="information_schema")
+    with reading("the database"):
+        return engine.rows(
+            build.select("table_catalog", "table_schema", "table_name", source=listing)
+        )
+
+
+def _table(engine: DuckDB, text: str) -> Node | None:
+    """The table that `text` names, as it stands or else as SQL spells names."""
+    known = {name.lower() for *_, name in _catalogue(engine)}
+    if text.lower() in known:
+        return build.table(text)
+    try:
+        parts = [part.name for part in exp.to_table(text, dialect="duckdb").parts]
+    except SqlglotError:
+        parts = text.split(".")
+    if not 0 < len(parts) <= 3 or parts[-1].lower() not in known:
+        return None
+    named = zip(("this", "db", "catalog"), reversed(parts), strict=False)
+    return exp.Table(**{role: build.identifier(part) for role, part in named})
+
+
+def _query(engine: DuckDB, text: str) -> Node:
+    """The user's SELECT, word for word."""
+    raw = text.encode()  # tokens are located in bytes
+    tokens = duckdb.tokenize(text)
+    if not tokens or (tokens[0][1] != duckdb.token_type.keyword and raw[tokens[0][0]] != ord("(")):
+        raise _unknown_table(engine, text)
+    try:
+        statements = engine.connection.extract_statements(text)  # type: ignore[union-attr]
+    except duckdb.Error as error:
+        if len(text.split()) == 1:
+            raise _unknown_table(engine, text) from None
+        raise SourceError(f"Cannot read the query: {first_line(error)}") from None
+    if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+        raise OptionError("The source must be a table name or a single SELECT.")
+    while raw[tokens[-1][0]] == ord(";"):
+        raw = raw[: tokens.pop()[0]]
+    body = raw.decode().strip()
+    body += "\n" * ("--" in body.rpartition("\n")[2])  # a comment would swallow our parenthesis
+    return exp.Subquery(
+        this=exp.Var(this=body), alias=exp.TableAlias(this=build.identifier("source"))
+    )
+
+
+def _unknown_table(engine: DuckDB, text: str) -> Exception:
+    tables = [name for *_, name in _catalogue(engine) if not name.startswith("roughsql_")]
+    if not tables:
+        return SourceError(f"Unknown table {text!r}: the database has no tables.")
+    return SourceError(str(unknown("table", text, tables)))
+
+
+def _names(engine: DuckDB, rows: Node) -> list[str]:
+    if not isinstance(rows, exp.Subquery):
+        return [name for name, _ in in_duckdb.describe(engine, rows)]
+    in_duckdb.describe(engine, rows)  # only what binds as a subquery may be bound alone
+    with engine.running(rows.this.name):  # as a subquery, its `A` beside `a` is renamed
+        return engine.lazy(rows.this.name).columns
+
+
+def _adopt(engine: DuckDB, rows: Node, names: list[str], label: str) -> tuple[Source, Node]:
+    """The source, and the rows that its view reads."""
+    check_names(names, engine, label)
+    if collated := _collated(engine, rows, len(names)):
+        items = (
+            build.named(_bytewise(name) if key in collated else name, name)
+            for key, name in zip(keys(len(names)), sql_names(names), strict=True)
+        )
+        rows = build.select(*items, source=sql.renamed(rows, sql_names(names)))
+    return in_duckdb.adopt(engine, rows, names, label), rows
+
+
+def _bytewise(term: build.Term) -> Node:
+    return exp.Collate(this=build.node(term), expression=build.identifier("binary"))
+
+
+def _collated(engine: DuckDB, rows: Node, width: int) -> set[str]:
+    """The text columns that would merge `a` with `A`, or `e` with `é`.
+
+    No type shows a collation, but a constant takes it on from a column, and then hashes otherwise.
+    """
+    positional = sql.renamed(rows, keys(width))
+    text = [key for key, dtype in in_duckdb.describe(engine, positional) if dtype.id == "varchar"]
+    if not text:
+        return set()
+    probe = build.text("Ée\u0301")
+    hashes = (sql.call("HASH", build.coalesce(key, probe.copy())) for key in text)
+    one_row = exp.Select(expressions=[build.named(sql.call("HASH", _bytewise(probe.copy())), "n")])
+    no_rows = build.relation(build.select(source=positional, limit=0), "roughsql_empty")
+    joined = [build.join(no_rows, exp.true(), "LEFT")]
+    plain, *found = engine.rows(build.select("n", *hashes, source=one_row, joins=joined))[0]
+    return {key for key, hashed in zip(text, found, strict=True) if hashed != plain}

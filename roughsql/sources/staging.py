@@ -1,0 +1,62 @@
+"""Parquet files in an engine's scratch folder, for sources that it cannot scan again and again."""
+
+import glob
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from sqlglot import exp
+
+from roughsql.engines.base import Engine, exhausted, first_line
+from roughsql.errors import EngineError, SourceError
+from roughsql.sources import sql
+from roughsql.sources.source import Source
+
+if TYPE_CHECKING:
+    from roughsql.engines.duckdb import DuckDB
+    from roughsql.engines.polars import Polars
+
+
+def new_file(engine: Engine, suffix: str = ".parquet") -> Path:
+    return engine.scratch / f"staged-{os.urandom(4).hex()}{suffix}"
+
+
+def scan_staged(path: Path) -> exp.Table:
+    return sql.scan("read_parquet", [glob.escape(str(path))], hive_partitioning=False)
+
+
+def adopt_staged(engine: Engine, path: Path, names: Sequence[str], label: str) -> Source:
+    if engine.dialect == "duckdb":
+        from roughsql.sources import in_duckdb
+
+        return in_duckdb.adopt(cast("DuckDB", engine), scan_staged(path), names, label)
+    import polars as pl
+
+    from roughsql.sources import in_polars
+
+    frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    return in_polars.adopt(cast("Polars", engine), frame, names, label)
+
+
+@contextmanager
+def reading(label: str, *failures: type[BaseException]) -> Iterator[None]:
+    """Turn what an engine or a library raises on bad input into one message."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise SourceError(
+            f"Cannot read {label} as {getattr(error, 'encoding', 'this')} text. Name its encoding "
+            "with --encoding, such as cp1252 or utf-16."
+        ) from None
+    except EngineError as error:
+        _, failed, reason = str(error).partition(" failed: ")
+        if not failed:  # out of memory or disk
+            raise
+        raise SourceError(f"Cannot read {label}: {reason}") from None
+    except (OSError, *failures) as error:
+        if "No space left" in str(error):
+            raise exhausted("disk") from None
+        reason = getattr(error, "strerror", None) or first_line(error)
+        raise SourceError(f"Cannot read {label}: {reason}") from None

@@ -33,6 +33,7 @@ TEXT = (2, 8, 13, 18, 27)
 NULLABLE = (6, 14, 18, 23)  # the second most common value is NULL
 COMMON = (1, 5, 10, 18, 24)  # the planted rule's everyday terms
 RARE = (8, 14, 26)  # its rare term
+THRESHOLDS = (-0.5, 0.3, 1.0)  # where the continuous shape's decision changes
 
 Codes = NDArray[np.int32]
 Columns = list[Any]  # Arrow or NumPy arrays, the decision last
@@ -68,13 +69,13 @@ def zipf(count: int, skew: float) -> Codes:
 
 def rule_of_four(codes: list[Codes]) -> Codes:
     a, b, c, e = (codes[i] for i in COMMON[:4])
-    return (a + 2 * b + c * e + (e > 2)) % 3
+    return np.asarray((a + 2 * b + c * e + (e > 2)) % 3)
 
 
 def rule_of_eight(codes: list[Codes]) -> Codes:
     """Five attributes decide, but for about one row in 2,000, where three others do."""
     rare = np.logical_and.reduce([codes[i] == 4 for i in RARE])
-    return (rule_of_four(codes) + codes[COMMON[4]] + rare) % 3
+    return np.asarray((rule_of_four(codes) + codes[COMMON[4]] + rare) % 3)
 
 
 def dress(codes: list[Codes], text: tuple[int, ...] = TEXT, prefix: str = "value-") -> Columns:
@@ -165,7 +166,7 @@ def wide(chunk: Chunk) -> Columns:
 def continuous(chunk: Chunk) -> Columns:
     """Normal and log-normal floats; thresholds on four of them decide, with 10% random labels."""
     normal = chunk.random.standard_normal((30, chunk.size))
-    decision = rule_of_four(list(np.digitize(normal, [-0.5, 0.3, 1.0]).astype(np.int32)))
+    decision = rule_of_four(list(np.digitize(normal, THRESHOLDS).astype(np.int32)))
     columns = [np.exp(column) if i % 3 == 0 else column for i, column in enumerate(normal)]
     return [*columns, chunk.add_noise(decision, 0.10)]
 

@@ -1,0 +1,93 @@
+"""Answers against facts. An answer is a result's JSON, and a check raises if it is wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from bench import facts
+from bench.datasets import Dataset
+
+Answer = dict[str, Any]
+Check = Callable[[Dataset, Answer], None]
+
+
+class WrongAnswer(Exception):
+    pass
+
+
+def require(condition: bool, otherwise: str) -> None:
+    if not condition:
+        raise WrongAnswer(otherwise)
+
+
+def same(what: str, found: object, expected: object) -> None:
+    require(found == expected, f"{what} is {found}, not {expected}")
+
+
+def positive_rows(table: Dataset) -> int:
+    return table.rows - facts.conflicting(table, table.without())
+
+
+def summary(table: Dataset, answer: Answer) -> None:
+    same("rows", answer["rows"], table.rows)
+    same("classes", answer["classes"], facts.classes(table))
+    same("positive", answer["positive"], positive_rows(table))
+
+
+def partition(table: Dataset, answer: Answer) -> None:
+    same("the number of classes", answer["count"], facts.classes(table))
+
+
+def positive_region(table: Dataset, answer: Answer) -> None:
+    same("the number of rows", answer["count"], positive_rows(table))
+
+
+def witnesses(table: Dataset, pairs: Answer, within: Sequence[str]) -> None:
+    """Each pair is in the file, has two labels, and differs, `within`, in its attribute alone."""
+    if not pairs:
+        return
+    found = iter(facts.decisions(table, [row for pair in pairs.values() for row in pair]))
+    for attribute, pair in pairs.items():
+        differing = [name for name in within if pair[0][name] != pair[1][name]]
+        require(differing == [attribute], f"the witness of {attribute} differs in {differing}")
+        labels = []
+        for row, held in zip(pair, found, strict=False):
+            require(row[table.decision] in held, f"a witness of {attribute} is not in the file")
+            labels.append(held if len(held) == 1 else None)
+        require(labels[0] != labels[1], f"the witness of {attribute} has one label")
+
+
+def preserving(table: Dataset, answer: Answer) -> None:
+    require(facts.preserves(table, answer["reduct"]), "it loses part of the positive region")
+
+
+def reduct(table: Dataset, answer: Answer) -> None:
+    """It preserves, and each attribute is needed: by its witness, or else by a scan."""
+    preserving(table, answer)
+    attributes, pairs = answer["reduct"], answer.get("pairs", {})
+    witnesses(table, pairs, attributes)
+    for name in attributes:
+        others = [other for other in attributes if other != name]
+        require(name in pairs or not facts.preserves(table, others), f"{name} is not needed")
+
+
+def core(table: Dataset, answer: Answer) -> None:
+    same("the core", sorted(answer["core"]), sorted(facts.core(table)))
+    witnesses(table, answer.get("pairs", {}), table.attributes)
+
+
+def rules(table: Dataset, answer: Answer) -> None:
+    same("the number of rows misclassified", facts.misclassified(table, answer["sql"]), 0)
+
+
+BY_OPERATION: dict[str, Check] = {
+    "summary": summary,
+    "partition": partition,
+    "region-count": positive_region,
+    "region-write": positive_region,
+    "core": core,
+    "reduct": reduct,
+    "shortest": reduct,
+    "rules": rules,
+}

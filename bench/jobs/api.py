@@ -1,0 +1,62 @@
+"""roughsql through Python."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import roughsql
+from bench.jobs import Work
+
+Answer = dict[str, Any]
+
+
+def witnessed(result: Any) -> Answer:
+    pairs = {name: [dict(row) for row in w.rows] for name, w in result.witnesses.items()}
+    return {**result.to_dict(), "pairs": pairs}
+
+
+def write_positive_region(table: Any) -> Answer:
+    import pyarrow.parquet as pq
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "positive.parquet"
+        table.positive_region().write(path)
+        return {"count": pq.read_metadata(path).num_rows}
+
+
+OPERATIONS: dict[str, Callable[..., Answer]] = {
+    "summary": lambda t: t.summary().to_dict(),
+    "partition": lambda t: {"count": t.partition().count()},
+    "region-count": lambda t: {"count": t.positive_region().count()},
+    "region-write": write_positive_region,
+    "core": lambda t: witnessed(t.core()),
+    "reduct": lambda t: witnessed(t.reduct()),
+    "shortest": lambda t, **budget: witnessed(t.reduct(shortest=True, **budget)),
+    "reducts": lambda t, **budget: t.reducts(**budget).to_dict(),
+    "significance": lambda t: t.significance().to_dict(),
+    "beta": lambda t: t.beta_profile().to_dict(),
+    "epsilon": lambda t: t.reduct(epsilon="auto").to_dict(),
+    "rules": lambda t: {"sql": t.rules().to_sql("duckdb")},
+    "cuts": lambda t: {"cuts": {name: list(cuts) for name, cuts in t.cuts.items()}},
+}
+
+
+def answer(
+    path: str,
+    decision: str,
+    operation: str,
+    tiny: str,
+    arguments: Answer | None = None,
+    **options: Any,
+) -> Work:
+    """`arguments` go to the operation, `options` to `table`. `tiny` is the table to warm up on."""
+
+    def work(source: str = path, decision: str = decision) -> Answer:
+        with roughsql.table(source, decision, **options) as table:
+            return OPERATIONS[operation](table, **arguments or {})
+
+    work(tiny, "d")
+    return work

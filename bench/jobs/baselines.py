@@ -1,0 +1,18 @@
+"""What roughsql is compared with: plain DuckDB queries."""
+
+from typing import Any
+
+import duckdb
+
+from bench.jobs import Work
+
+
+def query(path: str, decision: str, sql: str) -> Work:
+    """`sql` calls the file $path."""
+
+    def work() -> dict[str, Any]:
+        with duckdb.connect(config={"preserve_insertion_order": False}) as db:
+            return {"values": db.execute(sql, {"path": path}).fetchone()}
+
+    duckdb.execute("SELECT $path", {"path": path})  # binding a value imports modules
+    return work

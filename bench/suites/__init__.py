@@ -1,0 +1,1 @@
+"""Each module has a `suite(run)` that measures, and yields the rows of its tables."""

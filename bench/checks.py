@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from bench import facts
+from bench import facts, shapes
 from bench.datasets import Dataset
 
 Answer = dict[str, Any]
@@ -43,8 +44,9 @@ def positive_region(table: Dataset, answer: Answer) -> None:
     same("the number of rows", answer["count"], positive_rows(table))
 
 
-def witnesses(table: Dataset, pairs: Answer, within: Sequence[str]) -> None:
+def witnesses(table: Dataset, answer: Answer, within: Sequence[str]) -> None:
     """Each pair is in the file, has two labels, and differs, `within`, in its attribute alone."""
+    pairs = {name: witness["rows"] for name, witness in answer.get("witnesses", {}).items()}
     if not pairs:
         return
     found = iter(facts.decisions(table, [row for pair in pairs.values() for row in pair]))
@@ -65,16 +67,55 @@ def preserving(table: Dataset, answer: Answer) -> None:
 def reduct(table: Dataset, answer: Answer) -> None:
     """It preserves, and each attribute is needed: by its witness, or else by a scan."""
     preserving(table, answer)
-    attributes, pairs = answer["reduct"], answer.get("pairs", {})
-    witnesses(table, pairs, attributes)
+    attributes, shown = answer["reduct"], answer.get("witnesses", {})
+    witnesses(table, answer, attributes)
     for name in attributes:
         others = [other for other in attributes if other != name]
-        require(name in pairs or not facts.preserves(table, others), f"{name} is not needed")
+        require(name in shown or not facts.preserves(table, others), f"{name} is not needed")
 
 
 def core(table: Dataset, answer: Answer) -> None:
     same("the core", sorted(answer["core"]), sorted(facts.core(table)))
-    witnesses(table, answer.get("pairs", {}), table.attributes)
+    witnesses(table, answer, table.attributes)
+
+
+def shortest(table: Dataset, answer: Answer) -> None:
+    """The bench cannot repeat the proof, but knows that eight attributes were planted."""
+    reduct(table, answer)
+    require(answer["proven"], "it is not proven shortest")
+    require(table.name != "planted" or len(answer["reduct"]) <= 8, "the planted set is shorter")
+
+
+def epsilon(table: Dataset, answer: Answer) -> None:
+    """Its conflicts are counted rightly; on a large noisy table, it is the four that decide."""
+    found = sorted(answer["reduct"])
+    same("conflicting", answer["conflicting"], facts.conflicting(table, found))
+    if table.name == "noisy" and table.rows >= 100_000:
+        same("the set", found, sorted(f"a{n}" for n in shapes.COMMON[:4]))
+
+
+def significance(table: Dataset, answer: Answer) -> None:
+    scores = {score["attribute"]: score["significance"] for score in answer["scores"]}
+    same("what is scored", sorted(scores), sorted(table.attributes))
+    positive, needed = positive_rows(table), facts.core(table)
+    for name, score in scores.items():
+        left = (
+            table.rows - facts.conflicting(table, table.without(name))
+            if name in needed
+            else positive
+        )
+        right = (
+            math.isclose(score, 1 - left / positive, abs_tol=1e-12) if positive else score is None
+        )
+        require(right, f"the significance of {name} is not {score}")
+
+
+def beta_profile(table: Dataset, answer: Answer) -> None:
+    shares = [(majority / size, rows) for majority, size, rows in facts.inclusions(table)]
+    ends = sorted({share for share, _ in shares if share > 0.5} | {1.0})
+    steps = [(end, sum(rows for share, rows in shares if share >= end)) for end in ends]
+    found = [(step["high"], step["positive"]) for step in answer["steps"]]
+    require(found == steps, "the steps of γ differ")
 
 
 def rules(table: Dataset, answer: Answer) -> None:
@@ -88,6 +129,9 @@ BY_OPERATION: dict[str, Check] = {
     "region-write": positive_region,
     "core": core,
     "reduct": reduct,
-    "shortest": reduct,
+    "shortest": shortest,
+    "epsilon": epsilon,
+    "significance": significance,
+    "beta": beta_profile,
     "rules": rules,
 }

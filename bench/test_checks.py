@@ -14,6 +14,14 @@ ROWS = [
 ]
 
 
+def shown(**pairs):
+    return {"witnesses": {name: {"rows": rows} for name, rows in pairs.items()}}
+
+
+def scored(**scores):
+    return {"scores": [{"attribute": a, "significance": s} for a, s in scores.items()]}
+
+
 @pytest.fixture
 def table(tmp_path):
     pq.write_table(pa.Table.from_pylist(ROWS), tmp_path / "t.parquet")
@@ -22,9 +30,11 @@ def table(tmp_path):
 
 def test_right_answers_pass(table):
     checks.summary(table, {"rows": 5, "classes": 4, "positive": 3})
-    checks.core(table, {"core": ["c"], "pairs": {"c": ROWS[:2]}})
+    checks.core(table, {"core": ["c"], **shown(c=ROWS[:2])})
     checks.reduct(table, {"reduct": ["b", "c"]})
-    checks.reduct(table, {"reduct": ["a", "c"], "pairs": {"a": ROWS[1::2], "c": ROWS[:2]}})
+    checks.reduct(table, {"reduct": ["a", "c"], **shown(a=ROWS[1::2], c=ROWS[:2])})
+    checks.significance(table, scored(a=0, b=0, c=1))
+    checks.beta_profile(table, {"steps": [{"high": 1.0, "positive": 3}]})
     checks.rules(table, {"sql": "CASE WHEN c = 2 THEN 1 ELSE 0 END"})
 
 
@@ -35,11 +45,15 @@ def test_right_answers_pass(table):
         ("reduct", {"reduct": []}, "loses"),
         ("reduct", {"reduct": ["c"]}, "loses"),
         ("reduct", {"reduct": ["a", "b", "c"]}, "a is not needed"),
-        ("reduct", {"reduct": ["a", "b", "c"], "pairs": {"a": ROWS[1::2]}}, "differs in"),
+        ("reduct", {"reduct": ["a", "b", "c"], **shown(a=ROWS[1::2])}, "differs in"),
         ("core", {"core": []}, "the core is"),
         ("core", {"core": ["a", "c"]}, "the core is"),
-        ("core", {"core": ["c"], "pairs": {"c": ROWS[1:3]}}, "one label"),
-        ("core", {"core": ["c"], "pairs": {"c": [ROWS[0], {**ROWS[1], "c": 9}]}}, "not in the"),
+        ("core", {"core": ["c"], **shown(c=ROWS[1:3])}, "one label"),
+        ("core", {"core": ["c"], **shown(c=[ROWS[0], {**ROWS[1], "c": 9}])}, "not in the"),
+        ("shortest", {"reduct": ["a", "c"], "proven": False}, "not proven"),
+        ("epsilon", {"reduct": ["c"], "conflicting": 2}, "conflicting is 2, not 3"),
+        ("significance", scored(a=0, b=0, c=0.5), "of c is not"),
+        ("beta", {"steps": [{"high": 1.0, "positive": 5}]}, "steps"),
         ("rules", {"sql": "0"}, "misclassified is 1"),
     ],
 )

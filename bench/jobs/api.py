@@ -13,11 +13,6 @@ from bench.jobs import Work
 Answer = dict[str, Any]
 
 
-def witnessed(result: Any) -> Answer:
-    pairs = {name: [dict(row) for row in w.rows] for name, w in result.witnesses.items()}
-    return {**result.to_dict(), "pairs": pairs}
-
-
 def write_positive_region(table: Any) -> Answer:
     import pyarrow.parquet as pq
 
@@ -32,9 +27,9 @@ OPERATIONS: dict[str, Callable[..., Answer]] = {
     "partition": lambda t: {"count": t.partition().count()},
     "region-count": lambda t: {"count": t.positive_region().count()},
     "region-write": write_positive_region,
-    "core": lambda t: witnessed(t.core()),
-    "reduct": lambda t: witnessed(t.reduct()),
-    "shortest": lambda t, **budget: witnessed(t.reduct(shortest=True, **budget)),
+    "core": lambda t: t.core().to_dict(),
+    "reduct": lambda t: t.reduct().to_dict(),
+    "shortest": lambda t, **budget: t.reduct(shortest=True, **budget).to_dict(),
     "reducts": lambda t, **budget: t.reducts(**budget).to_dict(),
     "significance": lambda t: t.significance().to_dict(),
     "beta": lambda t: t.beta_profile().to_dict(),

@@ -101,7 +101,7 @@ def _table(engine: DuckDB, text: str) -> Node | None:
 def _query(engine: DuckDB, text: str) -> Node:
     """The user's SELECT, word for word."""
     raw = text.encode()  # tokens are located in bytes
-    tokens = duckdb.tokenize(text)
+    tokens = [token for token in duckdb.tokenize(text) if token[1] != duckdb.token_type.comment]
     if not tokens or (tokens[0][1] != duckdb.token_type.keyword and raw[tokens[0][0]] != ord("(")):
         raise _unknown_table(engine, text)
     try:

@@ -1,0 +1,62 @@
+"""Files whose types must be worked out: delimited text, JSON, Excel and ARFF.
+
+They have one reader, whatever the engine: DuckDB parses the cells once, as text; `profile` sees
+what each column holds; `policy` chooses its type; and the typed table is staged.
+"""
+
+from contextlib import ExitStack, closing
+from dataclasses import replace
+
+from roughsql.engines.base import Engine
+from roughsql.engines.duckdb import DuckDB
+from roughsql.queries import build
+from roughsql.sources import in_duckdb
+from roughsql.sources.names import keys, sql_names
+from roughsql.sources.options import ReadOptions
+from roughsql.sources.paths import Files
+from roughsql.sources.source import Source
+from roughsql.sources.staging import adopt_staged
+from roughsql.sources.text import policy
+from roughsql.sources.text.arff import read_arff
+from roughsql.sources.text.cells import write_parquet
+from roughsql.sources.text.delimited import read_delimited
+from roughsql.sources.text.excel import read_excel
+from roughsql.sources.text.json import read_json
+
+_READERS = {"text": read_delimited, "JSON": read_json, "Excel": read_excel, "ARFF": read_arff}
+
+
+def open_text(files: Files, engine: Engine, options: ReadOptions) -> Source:
+    with ExitStack() as stack:
+        if isinstance(engine, DuckDB):
+            parser = engine
+        else:
+            parser = stack.enter_context(closing(DuckDB(engine.resources)))
+        cells = _READERS[files.format](files, parser, options)
+        plan = policy.plan(parser, cells, options, files.label)
+        names = [cells.names[column.position] for column in plan.columns]
+        typed = plan.select(build.table(cells.relation), keys(len(cells.names)), keys(len(names)))
+        if parser is engine and cells.file is None:
+            source = in_duckdb.adopt(
+                parser, build.table(parser.materialise(typed)), names, files.label
+            )
+        else:
+            path = write_parquet(parser, typed, len(names), engine)
+            source = adopt_staged(engine, path, names, files.label)
+        cells.release(parser)
+
+    spelled = sql_names(names)
+    columns = tuple(
+        replace(
+            column,
+            sql_name=None if name == column.name else name,
+            case_twins=planned.case_twins,
+            iso_dates=planned.iso_dates,
+        )
+        for column, name, planned in zip(source.columns, spelled, plan.columns, strict=True)
+    )
+    origins = {}
+    if cells.origin is not None:
+        origins["duckdb"] = plan.select(cells.origin, sql_names(cells.names), spelled)
+    notes = (*cells.notes, *plan.notes)
+    return replace(source, columns=columns, origins=origins, notes=notes, na_applied=True)

@@ -1,0 +1,167 @@
+"""The type that each column of text gets. No choice made here merges two distinct values."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlglot import exp
+
+from roughsql.engines.duckdb import DuckDB
+from roughsql.errors import SourceError
+from roughsql.queries import build
+from roughsql.queries.build import Node
+from roughsql.sources import sql
+from roughsql.sources.names import keys
+from roughsql.sources.options import ReadOptions
+from roughsql.sources.text.cells import Cells
+from roughsql.sources.text.profile import NOT_NUMBERS, Profile, Shape, as_double, profiles, trimmed
+
+Reading = Literal["text", "integer", "point", "comma", "boolean", "json string"]
+
+_CERTAIN = {".": Shape.POINT, ",": Shape.COMMA}
+_DOUBTFUL = {".": Shape.POINT_OR_THOUSANDS, ",": Shape.COMMA_OR_THOUSANDS}
+
+
+@dataclass(frozen=True)
+class ColumnPlan:
+    position: int  # among the cells
+    profile: Profile
+    reading: Reading
+
+    @property
+    def iso_dates(self) -> bool:
+        return self.profile.shapes & ~Shape.STRING == Shape.ISO_DATE and self.profile.one_spelling
+
+    @property
+    def case_twins(self) -> tuple[str, str] | None:
+        twins = self.profile.case_twins
+        if twins and self.reading == "json string":
+            return json.loads(twins[0]), json.loads(twins[1])
+        return twins
+
+    def cell(self, name: str) -> Node:
+        return trimmed(name) if self.profile.padded else build.column(name)
+
+    def value(self, name: str) -> Node:
+        value = sql.null_if(self.cell(name), self.profile.nulls)
+        match self.reading:
+            case "integer":
+                return build.bigint(value)
+            case "point" | "comma":
+                return as_double(value, comma=self.reading == "comma")
+            case "boolean":
+                return build.cast(value, exp.DType.BOOLEAN)
+            case "json string":
+                return sql.call("JSON_EXTRACT_STRING", value, "$")
+        return value
+
+
+@dataclass(frozen=True)
+class Plan:
+    columns: Sequence[ColumnPlan]
+    has_empty_rows: bool
+    notes: Sequence[str]
+
+    def select(self, cells: Node, cell_names: Sequence[str], names: Sequence[str]) -> exp.Select:
+        """The typed table, with its columns called `names`."""
+        items = []
+        for column, name in zip(self.columns, names, strict=True):
+            value = column.value(cell_names[column.position])
+            items.append(build.named(value.name if isinstance(value, exp.Column) else value, name))
+        where = _holds_anything(self.columns, cell_names) if self.has_empty_rows else None
+        return build.select(*items, source=cells, where=where)
+
+
+def plan(parser: DuckDB, cells: Cells, options: ReadOptions, label: str) -> Plan:
+    rows = _count(parser, cells)
+    found = profiles(parser, cells, rows, _nulls(cells, options)) if rows else []
+    kept = {
+        position: profile
+        for position, profile in enumerate(found)
+        if position not in cells.optional or profile.shapes or any(profile.nulls)
+    }
+    as_text = {name.casefold() for name in options.text}
+    numeric = {
+        position: profile
+        for position, profile in kept.items()
+        if position not in cells.nominal
+        and cells.names[position].casefold() not in as_text
+        and _all_numbers(profile)
+    }
+    marks = _decimal_marks(list(numeric.values()), cells.delimiter, options.decimal)
+    columns, notes = [], []
+    for position, profile in kept.items():
+        reading = _number(profile, *marks) if position in numeric else _other(profile)
+        columns.append(ColumnPlan(position, profile, reading))
+    unsure = [c for c in columns if c.position in numeric and c.reading == "text"]
+    if unsure and not options.decimal:
+        notes.append(
+            f"Column {cells.names[unsure[0].position]!r} was read as text, since its marks may not "
+            "be decimal marks. If they are, say which with --decimal."
+        )
+
+    empty = 0
+    if columns and not cells.is_json and all(column.profile.has_blank for column in columns):
+        empty = rows - _count(parser, cells, _holds_anything(columns, keys(len(cells.names))))
+    if rows == empty:
+        raise SourceError(f"There are no rows in {label}.")
+    if empty:
+        notes.append(f"{empty:,} row{' was' if empty == 1 else 's were'} empty, and left out.")
+    return Plan(columns, bool(empty), notes)
+
+
+def _count(parser: DuckDB, cells: Cells, where: Node | None = None) -> int:
+    return int(parser.rows(build.select(build.count(), source=cells.relation, where=where))[0][0])
+
+
+def _nulls(cells: Cells, options: ReadOptions) -> list[str]:
+    if cells.is_json:
+        return ["null", *options.na, *(json.dumps(na, ensure_ascii=False) for na in options.na)]
+    return ["", *(na.strip() for na in options.na)]
+
+
+def _holds_anything(columns: Sequence[ColumnPlan], cell_names: Sequence[str]) -> Node:
+    cells = [column.cell(cell_names[column.position]) for column in columns]
+    return build.op(exp.NEQ, exp.Anonymous(this="CONCAT", expressions=cells), build.text(""))
+
+
+def _marks(profile: Profile) -> list[str]:
+    return [mark for mark in ".," if profile.shapes & (_CERTAIN[mark] | _DOUBTFUL[mark])]
+
+
+def _all_numbers(profile: Profile) -> bool:
+    return (
+        bool(profile.shapes & ~(Shape.NON_FINITE | Shape.LONG))
+        and not profile.shapes & NOT_NUMBERS
+        and profile.fits_doubles
+        and len(_marks(profile)) < 2
+    )
+
+
+def _decimal_marks(
+    numeric: Sequence[Profile], delimiter: str, decimal: str | None
+) -> tuple[set[str], str | None]:
+    """The marks that may be decimal marks in this file, and the one that is so even in `1,500`."""
+    if decimal or delimiter == ",":
+        return {decimal or "."}, decimal or "."
+    shown = {mark for mark in ".," if any(_CERTAIN[mark] in p.shapes for p in numeric)}
+    if not shown and delimiter != ";":
+        return {"."}, "."
+    return shown, min(shown) if len(shown) == 1 else None
+
+
+def _number(profile: Profile, possible: set[str], usual: str | None) -> Reading:
+    if profile.shapes & ~Shape.LONG == Shape.INTEGER:
+        return "integer"
+    for mark in _marks(profile):
+        if mark != usual and not (mark in possible and _CERTAIN[mark] in profile.shapes):
+            return "text"
+    return "comma" if "," in _marks(profile) else "point"
+
+
+def _other(profile: Profile) -> Reading:
+    """A JSON column of several types keeps its quotes, so that `1` is not `"1"`."""
+    if profile.shapes & ~Shape.ISO_DATE == Shape.STRING:
+        return "json string"
+    return "boolean" if profile.shapes == Shape.BOOLEAN else "text"

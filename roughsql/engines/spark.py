@@ -1,0 +1,145 @@
+"""Spark, through the DataFrame and SQL calls that Spark Connect also offers."""
+
+from __future__ import annotations
+
+import itertools
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from numpy.typing import NDArray
+from py4j.protocol import Py4JError
+from pyspark import StorageLevel
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame
+from sqlglot import exp
+
+from roughsql.engines.base import Engine, FileFormat, Resources, exhausted, first_line
+from roughsql.engines.polars import to_array
+from roughsql.engines.spark_session import session_for
+from roughsql.errors import EngineError
+from roughsql.queries import build
+from roughsql.queries.build import Node
+
+CELLS_A_FETCH = 20_000_000  # a row set is written to a file in slices of this size
+
+
+class Spark(Engine):
+    name = "Spark"
+    dialect = "spark"
+    failures = (PySparkException, Py4JError, OSError, pl.exceptions.PolarsError)
+
+    def __init__(self, resources: Resources, connection: Any) -> None:
+        super().__init__(resources)
+        self._checkpoints: dict[str, DataFrame] = {}
+        with self.running("-- start the session"):
+            self.session = self.cleanup.enter_context(session_for(connection, resources))
+
+    @contextmanager
+    def running(self, sql: str) -> Iterator[None]:
+        with super().running(sql), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+            yield
+
+    def register(self, frame: DataFrame) -> str:
+        name = self.new_relation()
+        with self.running(f"-- register {name}"):
+            frame.createTempView(name)
+        return name
+
+    def sql(self, tree: Node) -> str:
+        # Spark would replace ${name} in a string with a setting or an environment variable.
+        return super().sql(tree).replace("${", r"$\u007B")
+
+    @contextmanager
+    def _lazy(self, query: exp.Query) -> Iterator[DataFrame]:
+        sql = self.sql(query)
+        with self.running(sql):
+            yield self.session.sql(sql)
+
+    def _hash(self, columns: list[Node]) -> Node:
+        # XXHASH64 skips a NULL, so that (NULL, 1) would hash as (1, NULL) does.
+        flags = [build.is_null(column.copy()) for column in columns]
+        return exp.Anonymous(this="XXHASH64", expressions=[*columns, *flags])
+
+    def _create(self, name: str, query: exp.Query, *, stored: bool) -> None:
+        with self._lazy(query) as frame:
+            if stored:
+                # A checkpoint cuts the lineage, so only a second copy survives a lost executor.
+                master = self.session.conf.get("spark.master", "") or ""
+                copies = 1 if master.partition("[")[0] == "local" else 2
+                level = StorageLevel(True, True, False, False, copies)
+                frame = self._checkpoints[name] = frame.localCheckpoint(storageLevel=level)
+            frame.createTempView(name)
+
+    def _drop(self, name: str) -> None:
+        checkpoint = self._checkpoints.pop(name, None)
+        with self.running(f"-- drop {name}"):
+            self.session.catalog.dropTempView(name)
+            # Connect releases a checkpoint with its last reference; a JVM waits for its collector.
+            if checkpoint is not None and "_jdf" in vars(checkpoint):
+                checkpoint._jdf.queryExecution().logical().rdd().unpersist(False)
+
+    def rows(self, query: exp.Query) -> list[tuple[Any, ...]]:
+        return self.to_polars(query, ()).rows()
+
+    def arrays(self, query: exp.Query) -> list[NDArray[Any]]:
+        return [to_array(series) for series in self.to_polars(query, ())]
+
+    def native(self, query: exp.Query, names: Sequence[str]) -> DataFrame:
+        with self._lazy(query) as frame:
+            return frame.toDF(*names)
+
+    def to_polars(self, query: exp.Query, names: Sequence[str]) -> pl.DataFrame:
+        with self._lazy(query) as frame:
+            return _fetch(frame, names)
+
+    def write(self, query: exp.Query, names: Sequence[str], path: Path, form: FileFormat) -> None:
+        """Executors may not share our disk, so the result is stored once and fetched in slices."""
+        with self.analysis(), self.running(f"-- write {path.name}"):
+            parts = []
+            for number, part in enumerate(self._slices(query, len(names))):
+                parts.append(self.scratch / f"slice-{number}.parquet")
+                _fetch(part, names).write_parquet(parts[-1], compression="lz4")
+            whole = pl.scan_parquet(parts, glob=False, hive_partitioning=False)
+            (whole.sink_csv if form == "csv" else whole.sink_parquet)(path)
+            for file in parts:
+                file.unlink()
+
+    def _slices(self, query: exp.Query, width: int) -> Iterator[DataFrame]:
+        """The result in order, in at least one slice."""
+        position = exp.Anonymous(this="MONOTONICALLY_INCREASING_ID")
+        # An ORDER BY in a subquery still orders the positions.
+        numbered = build.select(exp.Star(), build.named(position, "roughsql_row"), source=query)
+        frame = self.session.table(self.materialise(numbered))
+        row = frame["roughsql_row"]
+        count = -(-frame.count() * width // CELLS_A_FETCH)
+        cuts = [n / count for n in range(1, count)]
+        ends = frame.approxQuantile("roughsql_row", cuts, 0.1 / count) if cuts else []
+        bounds = [0, *map(int, ends), 2**63 - 1]
+        for start, end in itertools.pairwise(bounds):
+            yield frame.where((row >= start) & (row < end)).drop("roughsql_row")
+
+    def _explain(self, error: BaseException) -> BaseException:
+        reason = first_line(error)
+        with suppress(AttributeError, Py4JError, OSError):
+            reason = first_line(error.java_exception.getMessage() or reason)  # type: ignore[attr-defined]
+        if "OutOfMemoryError" in reason:
+            return exhausted("memory")
+        if "No space left" in reason:
+            return exhausted("disk")
+        lost = isinstance(error, ConnectionError) or type(error) is Py4JError
+        if lost or "UNAVAILABLE" in str(error) or "RETRIES_EXCEEDED" in reason:
+            return EngineError("Spark cannot be reached, so there is no answer.")
+        return EngineError(f"Spark failed: {reason}")
+
+
+def _fetch(frame: DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    table = frame.toArrow()
+    fetched = pl.DataFrame(table.rename_columns([f"c{n}" for n in range(table.num_columns)]))
+    if names:
+        fetched.columns = list(names)
+    return fetched

@@ -1,0 +1,34 @@
+"""A user's SELECT for a remote engine, which is kept word for word."""
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import TokenError
+from sqlglot.tokens import TokenType
+
+from roughsql.errors import OptionError
+from roughsql.queries import build
+
+_OPENERS = (TokenType.SELECT, TokenType.WITH, TokenType.VALUES, TokenType.TABLE, TokenType.L_PAREN)
+
+
+def subquery(text: str, dialect: str) -> exp.Subquery | None:
+    """`text` as a FROM item, or None if it does not start as a query does.
+
+    An engine lets nothing but a SELECT stand there, so `WITH … DELETE` fails before it runs.
+    """
+    try:
+        tokens = sqlglot.tokenize(text, dialect)
+    except TokenError:
+        return None
+    while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
+        tokens.pop()
+    if len(tokens) < 2 or tokens[0].token_type not in _OPENERS:
+        return None
+    if tokens[1].token_type == TokenType.DOT:  # table.parquet
+        return None
+    if any(token.token_type == TokenType.SEMICOLON for token in tokens):
+        raise OptionError("The source must be a table name or a single SELECT.")
+    body = text[: tokens[-1].end + 1].strip()  # a final comment would swallow our parenthesis
+    return exp.Subquery(
+        this=exp.Var(this=body), alias=exp.TableAlias(this=build.identifier("source"))
+    )

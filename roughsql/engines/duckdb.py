@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import duckdb
 from sqlglot import exp
@@ -69,7 +69,7 @@ class DuckDB(Engine):
         """Bind a SELECT; any other statement runs at once. Call it inside `running`."""
         if isinstance(self.connection, duckdb.DuckDBPyRelation):
             # A relation does not give its connection away, but will run SQL on it.
-            return self.connection.query(self.anchor, sql)
+            return cast(duckdb.DuckDBPyRelation, self.connection.query(self.anchor, sql))
         return self.connection.sql(sql)
 
     def execute(self, statement: Node) -> None:
@@ -128,7 +128,7 @@ class DuckDB(Engine):
     def to_polars(self, query: exp.Query, names: Sequence[str]) -> pl.DataFrame:
         sql = self.sql(query)
         with self.running(sql):
-            frame = self.lazy(sql).pl()
+            frame: pl.DataFrame = self.lazy(sql).pl()
         frame.columns = list(names)
         return frame
 

@@ -1,5 +1,6 @@
 """What a query is asked of, and the chain of named steps that it is written as."""
 
+import itertools
 import re
 from dataclasses import dataclass
 from typing import TypeVar
@@ -32,7 +33,7 @@ class Rows:
 
 
 class Chain:
-    """Builds `WITH counts AS (…), classes AS (…) SELECT …` with names that hide none of the user's."""
+    """Builds `WITH counts AS (…), classes AS (…) SELECT …`, hiding none of the user's names."""
 
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
@@ -70,9 +71,8 @@ class Chain:
 
 
 def unused(wish: str, taken: set[str]) -> str:
-    while wish.casefold() in taken:
-        wish += "_"
-    return wish
+    names = itertools.chain([wish], (f"{wish}_{n}" for n in itertools.count(2)))
+    return next(name for name in names if name.casefold() not in taken)
 
 
 def tables_in(source: str | Node) -> set[str]:

@@ -1,0 +1,133 @@
+"""The label of a granule, for each property that a reduct can preserve.
+
+R preserves the property exactly when no class of U/R holds two labels.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+
+from sqlglot import exp
+
+from roughsql.queries.build import (
+    Node,
+    Term,
+    bigint,
+    case,
+    cast,
+    coalesce,
+    fold,
+    least,
+    most,
+    named,
+    op,
+    ordering,
+    over,
+    select,
+    text,
+    times,
+    varies,
+)
+from roughsql.queries.chain import Chain, Rows
+from roughsql.queries.classes import in_lower, in_upper, shares
+
+NONE = -1  # the `lower` label of a granule outside the positive region
+
+
+@dataclass(frozen=True)
+class Share:
+    """The columns of one decision in one granule: `n` of its `size` rows have that `code`."""
+
+    code: str
+    n: str
+    size: str
+
+
+def lower(share: Share, beta: Fraction) -> Node:
+    """The decision with inclusion ≥ β, or NONE."""
+    return most(case((in_lower(share.n, share.size, beta), share.code), otherwise=NONE))
+
+
+def upper(share: Share, beta: Fraction) -> Node:
+    """The decisions with inclusion > 1 − β."""
+    return _listed(case((in_upper(share.n, share.size, beta), _text(share.code))), share)
+
+
+def generalized(share: Share, beta: Fraction) -> Node:
+    """The decisions that occur."""
+    return upper(share, Fraction(1))
+
+
+def distribution(share: Share, beta: Fraction) -> Node:
+    """Each decision's exact share.
+
+    Not every engine has GCD, so a share is its first 78 binary digits, by long division.
+    Two fractions with denominators below 2³⁷ that agree so far are equal.
+    """
+    parts: list[Term] = [_text(share.code)]
+    rest: Term = share.n
+    for _ in range(3):
+        scaled = times(rest, 2**26)
+        parts += [text(":"), _text(bigint(op(exp.IntDiv, scaled.copy(), share.size)))]
+        rest = op(exp.Mod, scaled, share.size)
+    return _listed(fold(exp.DPipe, parts), share)
+
+
+def region(share: Share, beta: Fraction) -> Node:
+    """Whether the granule is in the positive region, whichever decision it falls to."""
+    return most(case((in_lower(share.n, share.size, beta), 0), otherwise=NONE))
+
+
+def majority(share: Share, beta: Fraction) -> Node:
+    """The commonest decision, found as the largest of the pairs (n, code)."""
+    return op(exp.Mod, most(op(exp.Add, times(share.n, 2**30), share.code)), 2**30)
+
+
+LABELS: dict[str, Callable[[Share, Fraction], Node]] = {
+    label.__name__: label for label in (lower, upper, generalized, distribution, region, majority)
+}
+
+
+@dataclass(frozen=True)
+class Labelling:
+    kind: str = "lower"
+    beta: Fraction = Fraction(1)
+
+
+def labelled(chain: Chain, labelling: Labelling) -> exp.Select:
+    """A row for each granule: its values, `size` and `label`.
+
+    With coded decisions, also the `low` and `high` code in it, from which witnesses are shown.
+    """
+    rows = chain.rows
+    code, size = rows.decision, chain.column("size")
+    source: str | Node
+    if rows.codes and labelling == Labelling():
+        # Pawlak's label only asks whether a granule is pure: one GROUP BY, and no window.
+        label = case((varies(code), NONE), otherwise=least(code))
+        sized, source = rows.size(), chain.source
+    else:
+        ranks = []
+        if not rows.codes:
+            code = chain.column("code")
+            ranks = [named(over(exp.DenseRank(), order=[rows.decision]), code)]
+        label = LABELS[labelling.kind](Share(code, chain.column("n"), size), labelling.beta)
+        sized, source = most(size), shares(chain, rows.attributes, *ranks)
+    extremes = [named(least(code), "low"), named(most(code), "high")] if rows.codes else []
+    items = named(sized, size), named(label, chain.column("label")), *extremes
+    return select(*rows.attributes, *items, source=source, group=rows.attributes)
+
+
+def granules(rows: Rows, labelling: Labelling) -> exp.Select:
+    chain = Chain(rows)
+    return chain.finish(labelled(chain, labelling))
+
+
+def _text(term: Term) -> Node:
+    return cast(term, exp.DType.TEXT)
+
+
+def _listed(item: Node, share: Share) -> Node:
+    ordered = ordering([share.code])
+    ordered.set("this", item)
+    return coalesce(exp.GroupConcat(this=ordered, separator=text(",")), text(""))

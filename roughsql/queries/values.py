@@ -1,0 +1,118 @@
+"""Conditions on single values, and the decision as an integer code."""
+
+import datetime as dt
+import math
+from collections.abc import Sequence
+from decimal import Decimal
+
+from sqlglot import exp
+
+from roughsql.errors import OptionError
+from roughsql.queries.build import (
+    Node,
+    bigint,
+    case,
+    cast,
+    coalesce,
+    column,
+    count,
+    is_null,
+    join,
+    least,
+    most,
+    named,
+    negated,
+    node,
+    op,
+    over,
+    select,
+    text,
+    total,
+    total_if,
+)
+from roughsql.queries.chain import Rows
+
+CODE = "code"
+
+
+def literal(value: object) -> Node:
+    """A Python value as SQL that gives exactly that value on every engine."""
+    if isinstance(value, bool):
+        return exp.Boolean(this=value)
+    if isinstance(value, str):
+        return text(value)
+    if isinstance(value, int | Decimal):
+        return exp.Literal.number(format(value, "f") if isinstance(value, Decimal) else value)
+    if isinstance(value, float):
+        # As text: an engine reads a bare 0.1 as a decimal, and may round it to another double.
+        spelled = "NaN" if math.isnan(value) else repr(value).replace("inf", "Infinity")
+        return cast(text(spelled), exp.DType.DOUBLE)
+    if isinstance(value, dt.datetime):
+        kind = exp.DType.TIMESTAMPTZ if value.tzinfo else exp.DType.TIMESTAMP
+        return cast(text(value.isoformat(sep=" ")), kind)
+    if isinstance(value, dt.date):
+        return cast(text(value.isoformat()), exp.DType.DATE)
+    if isinstance(value, dt.time):
+        return cast(text(value.isoformat()), exp.DType.TIME)
+    raise OptionError(f"A value of type {type(value).__name__} cannot be written in SQL.")
+
+
+def equals(name: str, value: object) -> Node:
+    """`name = value`, where None matches NULL."""
+    return is_null(name) if value is None else op(exp.EQ, name, literal(value))
+
+
+def indicator(condition: Node) -> Node:
+    """1 where the condition holds, 0 where it is false or NULL."""
+    return bigint(case((condition, 1), otherwise=0))
+
+
+def complete(names: Sequence[str]) -> list[Node]:
+    return [negated(is_null(name)) for name in names]
+
+
+def decision_range(rows: Rows) -> exp.Select:
+    """One row: all rows, those with a decision, and its least and greatest value."""
+    d = rows.decision
+    items = zip((count(), count(d), least(d), most(d)), ("n", "known", "low", "high"), strict=True)
+    return select(*(named(*item) for item in items), source=rows.source)
+
+
+def decision_dictionary(rows: Rows) -> exp.Select:
+    """A row for each decision: its value, its `n` rows and its `code`, from 0 with NULL last."""
+    d = rows.decision
+    tallies = select(d, named(count(), "n"), source=rows.source, group=[d])
+    code = cast(op(exp.Sub, over(exp.RowNumber(), order=[d]), 1), exp.DType.INT)
+    return select(d, "n", named(code, CODE), source=tallies)
+
+
+def coded_by_offset(rows: Rows, low: int, codes: int) -> exp.Select:
+    """The attributes and the `code` of an integer decision, which needs no join."""
+    offset = op(exp.Sub, bigint(rows.decision), low) if low else node(rows.decision)
+    code = coalesce(cast(offset, exp.DType.SMALLINT), cast(codes - 1, exp.DType.SMALLINT))
+    return select(*rows.attributes, named(code, CODE), source=rows.source)
+
+
+def coded_by_dictionary(rows: Rows, dictionary: str, codes: int) -> exp.Select:
+    """The attributes and the `code` of any decision. NULL joins nothing, and is the last code."""
+    assert isinstance(rows.source, str)
+    same = op(exp.EQ, column(rows.decision, rows.source), column(rows.decision, dictionary))
+    return select(
+        *rows.attributes,
+        named(coalesce(CODE, codes - 1), CODE),
+        source=rows.source,
+        joins=[join(dictionary, same, "LEFT")],
+    )
+
+
+def dictionary_totals(dictionary: str, rows: Rows) -> exp.Select:
+    """One row: the number of decisions, of rows, and of rows whose decision is NULL."""
+    undecided = total_if(is_null(rows.decision), "n")
+    items = named(count(), "codes"), named(total("n"), "size"), named(undecided, "undecided")
+    return select(*items, source=dictionary)
+
+
+def dictionary_page(dictionary: str, rows: Rows, first: int, length: int) -> exp.Select:
+    """The decisions with codes from `first` on, in order."""
+    where = op(exp.And, op(exp.GTE, CODE, first), op(exp.LT, CODE, first + length))
+    return select(rows.decision, source=dictionary, where=where, order=[CODE])

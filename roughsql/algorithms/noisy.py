@@ -1,0 +1,134 @@
+"""Approximate reducts, for tables whose exact reducts are mere keys."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from heapq import nlargest
+from itertools import combinations
+
+import numpy as np
+
+from roughsql.algorithms.greedy import greedy
+from roughsql.algorithms.heuristics import gini
+from roughsql.algorithms.judge import Judge
+from roughsql.algorithms.reduct import complete
+from roughsql.algorithms.universe import Universe, progress
+from roughsql.algorithms.working_set import WorkingSet
+from roughsql.queries import measures
+
+LOOKAHEAD = 4  # attributes that may be added at once, so that a parity of so many is found
+MAX_COMBINATIONS = 20_000  # on wide tables, the lookahead is shorter
+PROPOSALS = 3  # of each size, measured on the whole table
+
+
+def within_tolerance(judge: Judge, epsilon: Fraction, keep: Sequence[int]) -> list[int]:
+    """A minimal set whose majority votes lose at most ε of what C gains over no attribute."""
+
+    def right(attributes: Sequence[int]) -> int:
+        return judge.universe.measure([attributes], measures.majority_rows)[0]
+
+    best = right(judge.everything)
+    enough = best - math.floor(epsilon * (best - right([])))
+    order = greedy(judge.seen, gini, keep)
+    if right(order) < enough:
+        order = complete(judge, order, gini)
+    prefixes = range(len(order))
+    chosen = order[: bisect_left(prefixes, enough, lo=len(keep), key=lambda n: right(order[:n]))]
+    for a in reversed(chosen[len(keep) :]):
+        if right(rest := [b for b in chosen if b != a]) >= enough:
+            chosen = rest
+    return chosen
+
+
+def left_out(universe: Universe) -> measures.Measure:
+    """Leave-one-out hits, where a row with no classmate gets the table's commonest decision."""
+    [(commonest,)] = universe.engine.rows(measures.commonest_decision(universe.rows))
+    return measures.left_out_hits(commonest)
+
+
+def while_it_helps(judge: Judge, measure: measures.Measure, keep: Sequence[int]) -> list[int]:
+    """Add attributes while they raise leave-one-out accuracy, and drop those that do not."""
+    universe = judge.universe
+
+    def helps(more: int, fewer: int) -> bool:
+        # A gain within the standard deviation of the number of misses is chance.
+        return more > fewer and (more - fewer) ** 2 > universe.size - more
+
+    def trimmed(chosen: list[int], hits: int) -> tuple[list[int], int]:
+        while rests := [[b for b in chosen if b != a] for a in reversed(chosen) if a not in keep]:
+            fewer, rest = _best(universe, rests, measure)
+            if helps(hits, fewer):
+                break
+            chosen, hits = rest, fewer
+        return chosen, hits
+
+    chosen = list(keep)
+    [hits] = universe.measure([chosen], measure)
+    while True:
+        progress.info("Looking beyond %d attributes", len(chosen))
+        for extras in _proposals(judge.seen, chosen):
+            more, grown = _best(universe, [[*chosen, *extra] for extra in extras], measure)
+            if helps(more, hits):
+                grown, more = trimmed(grown, more)
+                if more > hits:
+                    chosen, hits = grown, more
+                    break
+        else:
+            return chosen
+
+
+def _best(
+    universe: Universe, subsets: list[list[int]], measure: measures.Measure
+) -> tuple[int, list[int]]:
+    scored = zip(universe.measure(subsets, measure), subsets, strict=True)
+    return max(scored, key=lambda pair: pair[0])
+
+
+def _proposals(seen: WorkingSet, chosen: list[int]) -> Iterator[list[tuple[int, ...]]]:
+    """Batches of sets to add, cheapest first. The last is every single attribute."""
+    free = [a for a in range(seen.width) if a not in chosen]
+    for size in range(1, min(LOOKAHEAD, len(free) + 1)):
+        if math.comb(len(free), size) <= MAX_COMBINATIONS and (
+            promising := _promising(seen, chosen, free, size)
+        ):
+            yield promising
+    if free:
+        yield [(a,) for a in free]
+
+
+def _promising(
+    seen: WorkingSet, chosen: list[int], free: list[int], size: int
+) -> list[tuple[int, ...]]:
+    """Sets of `size` or `size` + 1 attributes on which agreeing granules also agree in label.
+
+    Sorting by a set pairs each granule with a classmate. The pairs that also agree on one more
+    attribute test that larger set for free. Sets are ranked by z-score, which a column with many
+    values cannot inflate.
+    """
+    index_bits = np.uint64(len(seen).bit_length())
+    positions = np.arange(len(seen), dtype=np.uint64)
+
+    def classmates(attributes: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        tagged = np.sort(seen.keys(attributes) >> index_bits << index_bits | positions)
+        keys, order = tagged >> index_bits, (tagged ^ tagged >> index_bits << index_bits)
+        together = np.flatnonzero(keys[1:] == keys[:-1])
+        return order[together].astype(np.intp), order[together + 1].astype(np.intp)
+
+    left, right = classmates(chosen)
+    if not len(left):
+        return []
+    usual = np.mean(seen.labels[left] == seen.labels[right])
+    by_granule = np.ascontiguousarray(seen.codes[free].T)
+    own, larger = [], []
+    for places in combinations(range(len(free)), size):
+        extra = tuple(free[place] for place in places)
+        left, right = classmates([*chosen, *extra])
+        surprise = ((seen.labels[left] == seen.labels[right]) - usual).astype(np.float32)
+        own.append((float(surprise.sum()) / math.sqrt(len(left) + 1), extra))
+        if (after := places[-1] + 1) < len(free):
+            agree = by_granule[left, after:] == by_granule[right, after:]
+            scores = np.einsum("p,pa->a", surprise, agree) / np.sqrt(agree.sum(axis=0) + 1)
+            larger.append((float(scores.max()), (*extra, free[after + int(scores.argmax())])))
+    ranked = [*nlargest(PROPOSALS, own), *nlargest(PROPOSALS, larger)]
+    return [extra for score, extra in ranked if score > 0]

@@ -1,0 +1,93 @@
+"""The core, and one reduct, of the properties that labels express."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from roughsql.algorithms import heuristics
+from roughsql.algorithms.budget import Budget, Exhausted
+from roughsql.algorithms.greedy import greedy, pruned
+from roughsql.algorithms.heuristics import Heuristic
+from roughsql.algorithms.judge import Judge
+from roughsql.algorithms.shortest import shorter
+from roughsql.algorithms.universe import progress
+
+SHORTENING_STEPS = 4_000  # of the exact search, spent on a table that the working set holds whole
+SHORTENING_WIDTH = 64  # on wider tables so few steps find nothing
+
+
+def core(judge: Judge) -> list[int]:
+    """The attributes that C cannot do without: each has a witness pair that differs in it alone."""
+    everything = judge.everything
+    return [a for a in everything if judge.needs(everything, a, everything[a + 1 :])]
+
+
+def reduct(judge: Judge, keep: Sequence[int] = (), heuristic: Heuristic | None = None) -> list[int]:
+    """A reduct that holds `keep`, in the order of its steps."""
+    if heuristic is None:
+        return prune(judge, _best_guess(judge, keep), keep)
+    start = start_for(judge, heuristic, keep)
+    return prune(judge, complete(judge, greedy(judge.seen, heuristic, start), heuristic), keep)
+
+
+def start_for(judge: Judge, heuristic: Heuristic, keep: Sequence[int]) -> list[int]:
+    """The method of the restricted positive region starts from the core; the others need none."""
+    forced = core(judge) if heuristic is heuristics.positive else []
+    return [*keep, *(a for a in forced if a not in keep)]
+
+
+def complete(judge: Judge, chosen: list[int], heuristic: Heuristic) -> list[int]:
+    """Go on adding attributes until the whole table has no conflict left."""
+    while not judge.preserves(chosen):
+        chosen = greedy(judge.seen, heuristic, chosen)
+    return chosen
+
+
+def prune(judge: Judge, chosen: Sequence[int], keep: Collection[int]) -> list[int]:
+    """Drop what the whole table does not need, from last to first."""
+    progress.info("Pruning %d attributes", len(chosen))
+    kept = list(chosen)
+    spare = [a for a in chosen if a not in keep]
+    while spare:
+        a = spare.pop()
+        if not judge.needs(kept, a, spare[::-1]):
+            kept.remove(a)
+    return kept
+
+
+def in_steps(judge: Judge, attributes: Collection[int], keep: Sequence[int]) -> list[int]:
+    """A set that no greedy loop built, in the order in which one would take it."""
+    steps = greedy(judge.seen, heuristics.gini, keep, among=sorted(attributes))
+    return [*steps, *sorted(set(attributes) - set(steps))]
+
+
+def _best_guess(judge: Judge, keep: Sequence[int]) -> list[int]:
+    """A short set that preserves, from trying what is cheap on the working set.
+
+    Gini and entropy find a dependency where counting pairs picks columns with many values.
+    Where there is no dependency to find, those columns make the shorter key.
+    """
+    seen = judge.seen
+
+    def guess(heuristic: Heuristic, start: Sequence[int] = keep) -> list[int]:
+        return pruned(seen, greedy(seen, heuristic, start), keep)
+
+    if judge.complete:
+        tried = (heuristics.gini, heuristics.entropy, heuristics.pairs)
+        return _shortened(judge, min(map(guess, tried), key=len), keep)
+
+    chosen = guess(heuristics.gini)
+    while judge.forecast.supports(chosen):
+        if judge.preserves(chosen):
+            return chosen
+        # The counter-examples show a rare term, which may make earlier choices needless.
+        chosen = min(guess(heuristics.gini, chosen), guess(heuristics.gini), key=len)
+    return complete(judge, min(guess(heuristics.pairs), chosen, key=len), heuristics.pairs)
+
+
+def _shortened(judge: Judge, chosen: list[int], keep: Sequence[int]) -> list[int]:
+    best = chosen
+    if judge.seen.width <= SHORTENING_WIDTH:
+        with suppress(Exhausted):
+            for best in shorter(judge, chosen, keep, Budget(steps=SHORTENING_STEPS)):  # noqa: B007
+                pass
+    return chosen if best is chosen else in_steps(judge, best, keep)

@@ -1,0 +1,43 @@
+"""What the positive region loses without an attribute, and what each gives alone."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from roughsql.algorithms.judge import Judge
+from roughsql.algorithms.universe import Universe, progress
+from roughsql.queries import measures
+
+SINGLES_A_QUERY = 32  # Spark takes 64 columns in grouping sets
+
+
+def losses(judge: Judge, core: Sequence[int]) -> dict[int, int]:
+    """|POS(C)| − |POS(C − a)| for attributes of the core. Any other loses nothing.
+
+    Only classes with two decisions can change, so one pass finds those for a group of attributes.
+    """
+    everything = set(judge.everything)
+    universe = judge.universe
+    if core and judge.collapsed:
+        universe = universe.collapsed(everything)
+    found: dict[int, int] = {}
+    while pending := [a for a in core if a not in found]:
+        progress.info("Weighing %d core attributes", len(pending))
+        part, group = universe, pending
+        if not judge.complete:
+            rest = judge.loosened(everything - {pending[0]}, pending[1:])
+            group = [a for a in pending if a not in rest]
+            part = universe.collapsed(everything, universe.mixed(rest))
+        subsets = [everything, *(everything - {a} for a in group)]
+        full, *without = part.measure(subsets, measures.positive_rows(judge.labelling.beta))
+        found.update((a, full - n) for a, n in zip(group, without, strict=True))
+    return found
+
+
+def alone(universe: Universe, attributes: Sequence[int], beta: Fraction) -> list[tuple[int, ...]]:
+    """For each attribute by itself: its number of values, positive rows and majority rows."""
+    found = []
+    for start in range(0, len(attributes), SINGLES_A_QUERY):
+        keys = [universe.rows.attributes[a] for a in attributes[start : start + SINGLES_A_QUERY]]
+        rows = universe.engine.rows(measures.single_attributes(universe.rows, keys, beta))
+        found += [row[1:] for row in sorted(rows)]
+    return found

@@ -1,0 +1,164 @@
+"""The working set: a bounded number of granules, with the labels that the engine gave them.
+
+The search proposes attribute sets from it. A conflict in it is a conflict of the table; the
+absence of one proves nothing until the engine has said that no granule is missing.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roughsql.algorithms.encoding import Dictionary
+
+Indexes = NDArray[np.intp]
+Keys = NDArray[np.uint64]
+
+
+class WorkingSet:
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self.dictionaries = [Dictionary() for _ in range(width)]
+        self.label_values = Dictionary()
+        self.codes = np.empty((width, 0), np.int32)  # attribute × granule
+        self.labels = np.empty(0, np.int32)
+        self.sizes = np.empty(0, np.int64)
+        self.decisions = np.empty((2, 0), np.int64)  # the lowest and highest code in each
+        self._multipliers = np.array([_scrambled(a) for a in range(width)], np.uint64)
+        self._last: tuple[frozenset[int], Keys] | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def add(self, columns: Sequence[NDArray[Any]]) -> None:
+        """Take the engine's granules: their values, then size, label, low and high."""
+        *values, sizes, labels, low, high = columns
+        codes = np.array([d.encode(v) for d, v in zip(self.dictionaries, values, strict=True)])
+        keys = self._multipliers @ codes.astype(np.uint64)
+        new = np.argsort(keys)  # an order of our own, since the engine's is arbitrary
+        if len(self):
+            new = new[~np.isin(keys[new], self.keys(range(self.width)))]
+        self.codes = np.hstack([self.codes, codes[:, new]])
+        self.labels = np.append(self.labels, self.label_values.encode(labels)[new])
+        self.sizes = np.append(self.sizes, np.asarray(sizes, np.int64)[new])
+        self.decisions = np.hstack([self.decisions, np.array([low, high], np.int64)[:, new]])
+        self._last = None
+
+    def values(self, granule: int) -> list[Any]:
+        codes = self.codes[:, granule].tolist()
+        return [d.values[code] for d, code in zip(self.dictionaries, codes, strict=True)]
+
+    def label(self, granule: int) -> Any:
+        return self.label_values.values[self.labels[granule]]
+
+    def keys(self, attributes: Iterable[int]) -> Keys:
+        """A hash of each granule's values, which is a sum over the attributes.
+
+        Searches ask about one set after its neighbour, so the last sum is updated.
+        """
+        wanted = frozenset(attributes)
+        if self._last and len(wanted ^ self._last[0]) < len(wanted):
+            held, keys = self._last
+            keys = keys + self._sum(wanted - held) - self._sum(held - wanted)
+        else:
+            keys = self._sum(wanted)
+        self._last = wanted, keys
+        return keys
+
+    def _sum(self, attributes: Collection[int]) -> Keys:
+        keys = np.zeros(len(self), np.uint64)
+        for a in attributes:
+            keys += self.codes[a].astype(np.uint64) * self._multipliers[a]
+        return keys
+
+    def may_conflict(self, subsets: Sequence[Sequence[int]]) -> NDArray[np.bool_]:
+        """For many subsets at once: False where the working set surely has no conflict."""
+        terms = np.zeros((self.width + 1, len(self)), np.uint64)  # the last row pads
+        terms[:-1] = self.codes.astype(np.uint64) * self._multipliers[:, None]
+        longest = max(map(len, subsets))
+        padded = np.array([[*s, *[-1] * (longest - len(s))] for s in subsets], np.intp)
+        verdicts = []
+        for chunk in np.array_split(padded, 1 + len(subsets) * len(self) // 100_000):
+            keys = np.zeros((len(chunk), len(self)), np.uint64)
+            for attributes in chunk.T:
+                keys += terms[attributes]
+            verdicts.append(self._clashes(keys))
+        return np.concatenate(verdicts)
+
+    def _clashes(self, keys: Keys) -> Any:
+        """Whether two granules share a key but not a label, along the last axis."""
+        bits = np.uint64(len(self.label_values.values).bit_length())
+        tagged = (keys >> bits << bits) | self.labels.astype(np.uint64)
+        tagged.sort()
+        steps = tagged[..., 1:] ^ tagged[..., :-1]
+        return (steps - np.uint64(1) < (np.uint64(1) << bits) - np.uint64(1)).any(axis=-1)
+
+    def conflict(self, attributes: Collection[int]) -> tuple[int, int] | None:
+        """Two granules that agree on `attributes` and differ in label."""
+        keys = self.keys(attributes)
+        if not self._clashes(keys):
+            return None
+        columns = sorted(attributes)
+        for exact in (False, True):
+            # The second round, by the values themselves, is for when keys collide.
+            order = np.lexsort([self.labels, *self.codes[columns]] if exact else [keys])
+            left, right = order[:-1], order[1:]
+            suspect = (keys[left] == keys[right]) & (self.labels[left] != self.labels[right])
+            for i, j in zip(left[suspect], right[suspect], strict=True):
+                if np.array_equal(self.codes[columns, i], self.codes[columns, j]):
+                    return int(i), int(j)
+        return None
+
+    def difference_sets(self, attributes: Collection[int], pairs: int, limit: int) -> list[int]:
+        """What tells conflicting granules apart: the smallest such sets, as bit masks.
+
+        Every reduct meets each of them, and `attributes` meets none. About `pairs` pairs are tried.
+        """
+        keys = self.keys(attributes)
+        order = np.argsort(keys, kind="stable")
+        keys, labels = keys[order], self.labels[order]
+        found: list[NDArray[np.intp]] = []
+        alive = np.arange(len(self))
+        for gap in range(1, len(self)):
+            alive = alive[: np.searchsorted(alive, len(self) - gap)]
+            alive = alive[keys[alive] == keys[alive + gap]]
+            if not len(alive) or (pairs := pairs - len(alive) - 50) < 0 < len(found):
+                break
+            mixed = alive[labels[alive] != labels[alive + gap]]
+            if len(mixed):
+                found.append(order[np.array([mixed, mixed + gap])])
+        if not found:
+            return []
+        left, right = np.hstack(found)
+        masks = np.zeros(((self.width + 63) // 64, len(left)), np.uint64)
+        real = np.ones(len(left), np.bool_)  # keys may collide
+        for a, codes in enumerate(self.codes):
+            differs = codes[left] != codes[right]
+            masks[a // 64] |= differs.astype(np.uint64) << np.uint64(a % 64)
+            if a in attributes:
+                real &= ~differs
+        if not real.any() and (pair := self.conflict(attributes)):
+            differing = np.flatnonzero(self.codes[:, pair[0]] != self.codes[:, pair[1]])
+            return [sum(1 << a for a in differing.tolist())]
+        return _minimal(masks[:, real], limit)
+
+
+def _minimal(masks: Keys, limit: int) -> list[int]:
+    """Up to `limit` of the sets that hold no other, smallest first. A column is one set."""
+    sizes = np.bitwise_count(masks).sum(axis=0, dtype=np.uint16)
+    masks = masks[:, np.argsort(sizes, kind="stable")[: 200 * limit]]
+    found: list[int] = []
+    while masks.shape[1] and len(found) < limit:
+        smallest = masks[:, :1]
+        found.append(int.from_bytes(smallest.astype("<u8").tobytes(), "little"))
+        masks = masks[:, (smallest & ~masks).any(axis=0)]
+    return found
+
+
+def _scrambled(seed: int) -> int:
+    """An odd 64-bit number that looks random (SplitMix64); NumPy's own streams may change."""
+    x = (seed + 1) * 0x9E3779B97F4A7C15 % 2**64
+    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+    x = (x ^ x >> 27) * 0x94D049BB133111EB % 2**64
+    return x ^ x >> 31 | 1

@@ -1,1 +1,45 @@
+"""Rough-set analysis that runs inside the query engine.
 
+with roughsql.table("loans.parquet", decision="default", exclude=["id"]) as loans:
+    print(loans.reduct())
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from roughsql.errors import EngineError, OptionError, RoughSQLError, SourceError
+
+if TYPE_CHECKING:
+    from roughsql.opening import table
+    from roughsql.relation import Relation
+    from roughsql.statements import sql
+    from roughsql.tables import Table
+
+# Loaded on first use, so that `roughsql --help` imports no engine.
+_HOMES = {
+    "table": "opening",
+    "sql": "statements",
+    "Table": "tables",
+    "Relation": "relation",
+}
+
+__all__ = [
+    "EngineError",
+    "OptionError",
+    "Relation",
+    "RoughSQLError",
+    "SourceError",
+    "Table",
+    "sql",
+    "table",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'roughsql' has no attribute {name!r}")
+    return getattr(import_module(f"roughsql.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from roughsql.cli import main
+
+main()

@@ -1,0 +1,110 @@
+"""A column's values as ordered cells, which the engine divides wherever more detail is wanted."""
+
+import datetime as dt
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlglot import exp
+
+from roughsql.algorithms.encoding import to_values
+from roughsql.engines.base import Engine
+from roughsql.queries.bins import Values, between, is_number
+from roughsql.sources.source import Column
+
+LISTED = 20_000  # rows whose values are few enough to fetch one by one
+CELLS = 4_096
+COUNTERS = 65_536  # cells × decisions
+
+
+class Histogram:
+    """Cell i holds the values from `low[i]` to `high[i]`, with `counts[i]` of each decision."""
+
+    def __init__(
+        self, engine: Engine, source: str, column: Column, code: str | None = None, codes: int = 1
+    ) -> None:
+        self._engine, self._source, self._code, self.column = engine, source, code, column
+        self._cells = max(16, min(CELLS, COUNTERS // codes))
+        self.low: list[Any] = []
+        self.high: list[Any] = []
+        self.counts: NDArray[np.int64] = np.zeros((0, codes), np.int64)
+        numbers = is_number(column.key, floating=column.kind == "float")
+        self._replace(set(), [Values(source, column.key, numbers).whole()])
+        self._divide(range(len(self)))
+
+    def __len__(self) -> int:
+        return len(self.low)
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        return np.asarray(self.counts.sum(axis=1))
+
+    def refine(self, cells: Iterable[int]) -> bool:
+        """Divide those of `cells` that hold two values. False if none does."""
+        wide = sorted({cell for cell in cells if self.low[cell] != self.high[cell]})
+        self._divide(wide)
+        return bool(wide)
+
+    def has_more_values_than(self, n: int) -> bool:
+        while len(self) <= n and self.refine(range(len(self))):
+            pass
+        return len(self) > n
+
+    def _divide(self, cells: Iterable[int]) -> None:
+        sizes, divided = self.sizes, set(cells)
+        queries, listed, room = [], [], LISTED
+        for cell in sorted(divided):
+            low, high = self.low[cell], self.high[cell]
+            if sizes[cell] <= room or low == high:
+                listed.append((low, high))
+                room -= sizes[cell] * (low != high)
+                continue
+            values = self._values([(low, high)])
+            numeric = self.column.kind in ("integer", "float", "decimal")
+            span = float(high) - float(low) if numeric else 0
+            if 1e-300 < span < math.inf:
+                queries.append(values.by_width(float(low), (self._cells - 1) / span))
+            else:
+                queries.append(values.by_rank(self._cells))
+        if listed:
+            queries.append(self._values(listed).each())
+        if queries:
+            self._replace(divided, queries)
+
+    def _values(self, ranges: list[tuple[Any, Any]]) -> Values:
+        return Values(self._source, self.column.key, between(self.column.key, ranges), self._code)
+
+    def _replace(self, gone: set[int], queries: list[exp.Select]) -> None:
+        kept = [cell for cell in range(len(self)) if cell not in gone]
+        low, high = [self.low[cell] for cell in kept], [self.high[cell] for cell in kept]
+        counts = [self.counts[kept]]
+        for query in queries:
+            cell, code, lows, highs, n = self._engine.arrays(query)
+            if not n.sum():
+                continue
+            distinct, place = np.unique(np.asarray(cell), return_inverse=True)
+            counts.append(np.zeros((len(distinct), self.counts.shape[1]), np.int64))
+            counts[-1][place, code] = n
+            firsts = np.searchsorted(np.sort(place), np.arange(len(distinct)))
+            order = np.argsort(place)
+            low += self._python(np.minimum.reduceat(np.asarray(lows)[order], firsts))
+            high += self._python(np.maximum.reduceat(np.asarray(highs)[order], firsts))
+        ascending = sorted(range(len(low)), key=low.__getitem__)
+        self.low, self.high = [low[i] for i in ascending], [high[i] for i in ascending]
+        self.counts = np.concatenate(counts)[ascending]
+
+    def _python(self, array: NDArray[Any]) -> list[Any]:
+        values = (array + 0.0).tolist() if array.dtype.kind == "f" else to_values(array)
+        if self.column.kind == "date":
+            return [v.date() if isinstance(v, dt.datetime) else v for v in values]
+        if is_zoned(self.column):  # engines give such times in UTC
+            return [v.replace(tzinfo=v.tzinfo or dt.UTC) for v in values]
+        return list(values)
+
+
+def is_zoned(column: Column) -> bool:
+    """Whether a column holds instants, by each engine's word for that type."""
+    spelled = "with time zone" in column.dtype.lower() or "time_zone='" in column.dtype
+    return column.kind == "timestamp" and (spelled or column.dtype == "timestamp")

@@ -1,0 +1,209 @@
+"""A source as a decision table: which columns play which part, and under which names."""
+
+from __future__ import annotations
+
+import datetime as dt
+import struct
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from sqlglot import exp
+
+from roughsql.algorithms.universe import Universe
+from roughsql.engines.base import Engine
+from roughsql.errors import OptionError, SourceError, unknown
+from roughsql.queries import build
+from roughsql.queries.chain import Rows, tables_in, unused
+from roughsql.queries.values import complete
+from roughsql.sources.source import Column, Source
+from roughsql.statements import table_reference
+
+if TYPE_CHECKING:
+    from roughsql.queries.bins import Cuts
+
+Names = str | Iterable[str]
+
+
+def find(columns: Sequence[Column], names: Names) -> tuple[Column, ...]:
+    """The columns so named: exactly, or else in another letter case where only one fits."""
+    exact = {column.name: column for column in columns}
+    found = []
+    for name in [names] if isinstance(names, str) else map(str, names):
+        if name in exact:
+            found.append(exact[name])
+            continue
+        alike = [c for c in columns if c.name.strip().casefold() == name.strip().casefold()]
+        if not alike:
+            raise unknown("column", name, exact)
+        if len(alike) > 1:
+            twins = " or ".join(repr(column.name) for column in alike)
+            raise OptionError(f"{name!r} could be {twins}. Spell it exactly.")
+        found.append(alike[0])
+    return tuple(dict.fromkeys(found))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    source: Source
+    attributes: tuple[Column, ...]
+    decision: Column
+    relation: str  # the engine's view: the source's columns, then a bin for each of `cuts`
+    required: tuple[Column, ...] = ()  # rows with a NULL in any of these are left out
+    cuts: Mapping[Column, Cuts] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, source: Source, decision: str, attributes: Names | None, exclude: Names) -> Dataset:
+        [target] = find(source.columns, [decision])
+        excluded = set(find(source.columns, exclude))
+        if target in excluded:
+            raise OptionError(f"The decision {target.name!r} cannot be excluded.")
+        if attributes is None:
+            chosen = tuple(column for column in source.columns if column != target)
+        else:
+            chosen = find(source.columns, attributes)
+            _refuse_decision(chosen, target)
+        kept = set(chosen) - excluded
+        if not kept:
+            raise OptionError(f"No attribute is left beside the decision {target.name!r}.")
+        ordered = tuple(column for column in source.columns if column in kept)
+        for column in (*ordered, target):
+            if column.kind == "ungroupable":
+                raise SourceError(
+                    f"Column {column.name!r} has type {column.dtype}, which {source.engine.name} "
+                    "cannot group by. Exclude it, or cast it to text."
+                )
+        return cls(source, ordered, target, source.relation, notes=source.notes)
+
+    @property
+    def engine(self) -> Engine:
+        return self.source.engine
+
+    def without_incomplete_rows(self) -> Dataset:
+        required = (*self.attributes, self.decision)
+        where = build.fold(exp.And, complete([column.key for column in required]))
+        counts = build.named(build.count(), "n"), build.total_if(where.copy(), 1)
+        [(before, after)] = self.engine.rows(build.select(*counts, source=self.relation))
+        if not after:
+            raise SourceError(f"All {before:,} rows have a missing value, so none is left.")
+        keys = (column.key for column in self.source.columns)
+        relation = self.engine.view(build.select(*keys, source=self.relation, where=where))
+        note = f"{before - after:,} of {before:,} rows have a missing value, and are left out."
+        return replace(self, relation=relation, required=required, notes=(*self.notes, note))
+
+    def binned(self, cuts: Mapping[Column, Cuts]) -> Dataset:
+        if not cuts:
+            return self
+        result = replace(self, cuts=cuts)
+        keys = (column.key for column in self.source.columns)
+        bins = (build.named(found.bin(c.key), result.key(c)) for c, found in cuts.items())
+        view = self.engine.view(build.select(*keys, *bins, source=self.relation))
+        return replace(result, relation=view)
+
+    def select(self, attributes: Names | None) -> tuple[Column, ...]:
+        """Some of the attributes, in the order given; all of them for None."""
+        if attributes is None:
+            return self.attributes
+        chosen = find(self.source.columns, attributes)
+        _refuse_decision(chosen, self.decision)
+        if others := set(chosen).difference(self.attributes):
+            name = min(column.name for column in others)
+            raise OptionError(f"Column {name!r} was left out of the attributes of this table.")
+        return chosen
+
+    def key(self, column: Column) -> str:
+        """The column of `relation` that is analysed for one of the user's."""
+        return f"{column.key}_0" if column in self.cuts else column.key
+
+    def rows(self, attributes: Sequence[Column]) -> Rows:
+        """The table as the engine's own queries see it."""
+        keys = tuple(column.key for column in self.source.columns)
+        return Rows(self.relation, tuple(map(self.key, attributes)), self.key(self.decision), keys)
+
+    def public(
+        self, attributes: Sequence[Column], dialect: str, table: str | None, *, whole_rows: bool
+    ) -> Rows:
+        """The table as printed SQL sees it: the user's own, under the user's names.
+
+        A bin takes its column's name, unless `whole_rows` need the column too.
+        """
+        origin = None if table else self.source.origins.get(dialect)
+        spelled = {c: (origin and c.sql_name) or c.name for c in self.source.columns}
+        columns = tuple(spelled.values())
+        named = table_reference(table, dialect) if table else build.table(self.source.table_name)
+        source = origin or named
+        steps: list[tuple[str, exp.Query]] = []
+
+        def step(wish: str, query: exp.Query) -> build.Node:
+            steps.append((unused(wish, tables_in(origin or source)), query))
+            return build.table(steps[-1][0])
+
+        if isinstance(source, exp.Select):
+            source = step("source", source.copy())
+        if self.required:
+            where = build.fold(exp.And, complete([spelled[column] for column in self.required]))
+            source = step("complete", build.select(source=source.copy(), where=where))
+        used = [*attributes, self.decision]
+        if any(column in self.cuts for column in used):
+            items: list[build.Term] = list(columns) if whole_rows else []
+            for column in used:
+                if column in self.cuts:
+                    binned = self.cuts[column].bin(spelled[column])
+                    if whole_rows:
+                        taken = {name.casefold() for name in (*columns, *spelled.values())}
+                        spelled[column] = unused(f"{spelled[column]}_bin", taken)
+                    items.append(build.named(binned, spelled[column]))
+                elif not whole_rows:
+                    items.append(spelled[column])
+            source = step("binned", build.select(*items, source=source.copy()))
+        *names, decision = (spelled[column] for column in used)
+        return Rows(
+            source, tuple(names), decision, columns if whole_rows else (), steps=tuple(steps)
+        )
+
+    def universe(self, attributes: Sequence[Column]) -> Universe:
+        """Start an analysis. Call it inside `engine.analysis()`."""
+        integer = self.decision.kind == "integer" and self.decision not in self.cuts
+        return Universe.of(self.engine, self.rows(attributes), integer=integer)
+
+    def value(self, column: Column, fetched: Any) -> Any:
+        """A value from `Engine.arrays`, as users know it."""
+        if column.kind == "date" and isinstance(fetched, dt.datetime):
+            return fetched.date()
+        return fetched
+
+    def decision_value(self, given: object) -> object:
+        """A decision value in the type of its column: the CLI has only text to give."""
+        given = given.item() if hasattr(given, "item") else given  # a NumPy scalar
+        kind = "text" if self.decision in self.cuts else self.decision.kind
+        try:
+            return None if given is None else _coerced(given, kind, self.decision.dtype)
+        except (ValueError, ArithmeticError, KeyError):
+            raise OptionError(
+                f"{given!r} is not a value of {self.decision.name!r}, which holds {kind} values."
+            ) from None
+
+
+def _refuse_decision(chosen: Sequence[Column], decision: Column) -> None:
+    if decision in chosen:
+        raise OptionError(f"The decision {decision.name!r} cannot also be an attribute.")
+
+
+def _coerced(given: object, kind: str, dtype: str) -> object:
+    text = str(given)
+    if kind == "boolean":
+        return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
+    if kind in ("integer", "decimal"):
+        if not abs(Decimal(text)) < 10**39:
+            raise ValueError
+        return Decimal(text)
+    if kind == "float":
+        single = dtype.lower() in ("float", "float32", "real", "float4")
+        return struct.unpack("f", struct.pack("f", float(text)))[0] if single else float(text)
+    if kind == "date":
+        return dt.date.fromisoformat(text)
+    if kind == "timestamp":
+        return dt.datetime.fromisoformat(text)
+    return given if isinstance(given, dt.time) else text

@@ -1,0 +1,131 @@
+"""Checks of what users pass, with messages that say why something cannot be."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Literal, TypeAlias
+
+from roughsql.errors import OptionError, unknown
+
+Number: TypeAlias = float | str | Decimal | Fraction
+
+MONOTONE = ("lower", "upper", "generalized", "distribution")
+PRESERVE = (*MONOTONE, "positive", "quality")
+HEURISTICS = ("gini", "entropy", "pairs", "positive", "classification")
+
+OPERATIONS = (
+    *("summary", "partition", "positive", "conflicts", "regions"),
+    *("lower", "upper", "boundary", "negative", "approximation", "core", "check"),
+)
+
+TIMEOUT = 60.0  # seconds, for the searches that are exponential at worst
+MAX_REDUCTS = 1_000_000
+MAX_DENOMINATOR = 10**9  # keeps the integer comparisons within 64 bits
+
+
+def exact(number: Number, what: str) -> Fraction:
+    """The number as it was typed: 0.7 is 7/10, and the float 2/3 is 2/3."""
+    try:
+        if len(typed := str(number)) > 40 or abs(float(typed.partition("/")[0])) > 1e18:
+            raise ValueError
+        value = Fraction(typed) if float(typed.partition("/")[0]) else Fraction(0)
+    except (ValueError, ZeroDivisionError):
+        raise OptionError(f"{what} must be a number such as 0.8 or 2/3, not {number!r}.") from None
+    near = value.limit_denominator(MAX_DENOMINATOR)
+    if abs(near - value) > 1e-15:  # more than a float's own rounding
+        raise OptionError(f"{what} takes at most 9 decimal places, not {number}.")
+    return near
+
+
+def precision(beta: Number) -> Fraction:
+    value = exact(beta, "beta")
+    if not Fraction(1, 2) < value <= 1:
+        raise OptionError(f"beta must be above 0.5 and at most 1, not {beta}.")
+    return value
+
+
+def share(number: Number, what: str) -> Fraction:
+    value = exact(number, what)
+    if not 0 <= value <= 1:
+        raise OptionError(f"{what} must be between 0 and 1, not {number}.")
+    return value
+
+
+def whole_number(number: object, what: str, least: int = 1) -> int:
+    if isinstance(number, bool) or not hasattr(number, "__index__") or number.__index__() < least:
+        raise OptionError(f"{what} must be a whole number from {least} up, not {number!r}.")
+    return int(number.__index__())
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What a reduct must keep."""
+
+    preserve: str
+    beta: Fraction
+
+    @classmethod
+    def of(cls, preserve: str, beta: Number) -> "Goal":
+        if preserve not in PRESERVE:
+            raise unknown("kind to preserve", preserve, PRESERVE)
+        return cls(preserve, precision(beta))
+
+    @property
+    def monotone(self) -> bool:
+        return self.preserve in MONOTONE or self.beta == 1
+
+    @property
+    def label(self) -> str:
+        """The kind of label that expresses a monotone goal."""
+        return self.preserve if self.preserve in MONOTONE else "lower"
+
+    def require_monotone(self, consequence: str) -> None:
+        if not self.monotone:
+            raise OptionError(
+                f"At beta < 1, preserve={self.preserve!r} is not monotone: a set can pass where a "
+                f"superset fails. So {consequence}. preserve='lower' is the nearest kind that is."
+            )
+
+
+@dataclass(frozen=True)
+class Search:
+    """How to look for reducts."""
+
+    goal: Goal
+    heuristic: str | None = None
+    shortest: bool = False
+    epsilon: Fraction | Literal["auto"] | None = None
+    timeout: float = TIMEOUT
+
+    def __post_init__(self) -> None:
+        if self.heuristic is not None:
+            if self.heuristic not in HEURISTICS:
+                raise unknown("heuristic", self.heuristic, HEURISTICS)
+            self.goal.require_monotone("it is searched by size, and a heuristic has no part")
+            if self.shortest:
+                raise OptionError("shortest is an exact search, so a heuristic has no part in it.")
+        if not (isinstance(self.timeout, int | float) and self.timeout > 0):
+            raise OptionError(f"timeout must be a number of seconds above 0, not {self.timeout!r}.")
+        if self.epsilon is None:
+            return
+        if self.shortest or self.heuristic:
+            raise OptionError(
+                "epsilon has a search of its own, so it does not go with shortest or heuristic."
+            )
+        if self.goal != Goal("lower", Fraction(1)):
+            raise OptionError(
+                "epsilon judges a set by its majority votes, not by regions, "
+                "so it does not go with beta or preserve."
+            )
+
+
+def tolerance(epsilon: Number | None) -> Fraction | Literal["auto"] | None:
+    """ε, or None for an exact reduct."""
+    if epsilon is None:
+        return None
+    if epsilon == "auto":
+        return "auto"
+    value = exact(epsilon, "epsilon, unless it is 'auto',")
+    if not 0 <= value < 1:
+        raise OptionError(f"epsilon must be 'auto', or from 0 to below 1, not {epsilon}.")
+    return value or None

@@ -1,0 +1,105 @@
+"""A lazy set of rows. Nothing runs until it is counted, fetched or written."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sqlglot import exp
+
+from roughsql.engines.base import Engine, FileFormat
+from roughsql.errors import OptionError, RoughSQLError
+from roughsql.queries import build, export
+from roughsql.results.text import listed
+from roughsql.statements import dialect_for
+
+if TYPE_CHECKING:
+    import polars as pl
+
+FORMATS: dict[str, FileFormat] = {".parquet": "parquet", ".pq": "parquet", ".csv": "csv"}
+
+
+class Relation:
+    def __init__(
+        self,
+        table: Any,
+        query: Callable[[], exp.Query],
+        printed: Callable[[str, str | None], exp.Query],
+        columns: Sequence[tuple[str, bool]],
+        size: Callable[[], int] | None = None,
+    ) -> None:
+        """`query` runs in the engine; `printed` gives the same for a dialect and a table name.
+
+        Each of `columns` is a name, and whether it holds text. `size` is a shortcut for `count`.
+        """
+        self._table = table  # which closes the engine once nothing refers to it
+        self._engine: Engine = table._data.engine
+        self._query = query
+        self._printed = printed
+        self._is_text = [is_text for _, is_text in columns]
+        self._size = size
+        self.columns = tuple(name for name, _ in columns)
+
+    def __repr__(self) -> str:
+        return f"<Relation on {self._engine.name}: {listed(self.columns)}>"
+
+    def count(self) -> int:
+        """The number of rows."""
+        if self._size:
+            return self._size()
+        with self._engine.analysis():
+            [(n,)] = self._engine.rows(build.select(build.count(), source=self._query()))
+        return int(n)
+
+    def to_polars(self, limit: int | None = None) -> pl.DataFrame:
+        """The rows, or `limit` of them, in memory and in no particular order."""
+        query = self._query()
+        if limit is not None:
+            query = query.limit(int(limit), copy=False)
+        with self._engine.analysis():
+            return self._engine.to_polars(query, self.columns)
+
+    def native(self) -> Any:
+        """The engine's own lazy object. It works until the table is closed."""
+        self._engine.lend()
+        return self._engine.native(self._query(), self.columns)
+
+    def sql(self, dialect: str | None = None, *, table: str | None = None) -> str:
+        """A query that gives these rows by itself, from the source or from a `table` so named."""
+        dialect = dialect_for(self._engine, dialect)
+        return self._printed(dialect, table).sql(dialect, pretty=True)
+
+    def write(self, path: str | os.PathLike[str], *, escape_formulas: bool = True) -> None:
+        """Have the engine write a Parquet or CSV file. It appears whole, or not at all.
+
+        In a CSV file, text that a spreadsheet would run as a formula gets an apostrophe in front.
+        """
+        form = FORMATS.get(Path(path).suffix.lower())
+        if form is None:
+            raise OptionError(f"Name the output file .parquet or .csv, not {os.fspath(path)!r}.")
+        self._table._protect(Path(path))
+        query, names = self._query(), self.columns
+        if form == "csv" and escape_formulas:
+            query = export.defused(query, self._is_text)
+            names = tuple(map(export.defused_text, names))
+        with replacing(path) as draft, self._engine.analysis():
+            self._engine.write(query, names, draft, form)
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A path to write to, which becomes `path` only if all goes well."""
+    target = Path(path).expanduser().resolve()
+    if target.exists() and not target.is_file():
+        raise OptionError(f"Cannot write {os.fspath(path)!r}: it is not an ordinary file.")
+    try:
+        with tempfile.TemporaryDirectory(prefix=".roughsql-", dir=target.parent) as folder:
+            draft = Path(folder, "draft")
+            yield draft
+            draft.replace(target)
+    except OSError as error:
+        raise RoughSQLError(f"Cannot write {os.fspath(path)!r}: {error.strerror}.") from None

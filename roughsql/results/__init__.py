@@ -1,0 +1,1 @@
+"""What analyses return: frozen records that print well and turn into JSON."""

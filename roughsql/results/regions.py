@@ -1,0 +1,176 @@
+"""Results about partitions and regions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from roughsql.results.text import Result, at, columns, counted, decimal, fraction, listed, shown
+
+if TYPE_CHECKING:
+    from roughsql.relation import Relation
+
+PRINTED_STEPS = 40
+
+
+@dataclass(frozen=True, repr=False)
+class Summary(Result):
+    """How well a set of attributes determines the decision."""
+
+    decision: str
+    attributes: tuple[str, ...]
+    beta: Fraction
+    rows: int
+    classes: int
+    positive: int
+    conflicting: int
+    gamma: float
+    null_decisions: int
+    notes: tuple[str, ...]
+
+    def lines(self) -> Iterable[str]:
+        attributes = counted(len(self.attributes), "attribute")
+        yield f"{shown(self.decision)} by {attributes}{at(self.beta)}"
+        figures = {
+            "classes": f"{self.classes:,}",
+            "positive rows": f"{self.positive:,}",
+            "conflicting rows": f"{self.conflicting:,}",
+            "γ": decimal(self.gamma),
+        }
+        yield from columns(["rows", f"{self.rows:,}"], figures.items(), "<>")
+
+
+@dataclass(frozen=True, repr=False)
+class Check(Result):
+    """Whether γ reaches a threshold. True or false as `passed` is."""
+
+    passed: bool
+    min_gamma: Fraction
+    summary: Summary = field(metadata={"json": None})
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | self.summary.to_dict()
+
+    def lines(self) -> Iterable[str]:
+        found = self.summary
+        yield (
+            f"{'Passed' if self.passed else 'Failed'}: γ = {decimal(found.gamma)}{at(found.beta)} "
+            f"is {'at least' if self.passed else 'below'} {fraction(self.min_gamma)}; "
+            f"{found.conflicting:,} of {counted(found.rows, 'row')} conflict."
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Approximation(Result):
+    """The rows that surely, possibly and surely do not have one decision value."""
+
+    value: object
+    beta: Fraction
+    sizes: dict[str, int] = field(metadata={"json": None})
+    accuracy: float | None  # None where the upper approximation is empty
+    lower: Relation = field(metadata={"json": None})
+    upper: Relation = field(metadata={"json": None})
+    boundary: Relation = field(metadata={"json": None})
+    negative: Relation = field(metadata={"json": None})
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | self.sizes
+
+    def lines(self) -> Iterable[str]:
+        yield f"Approximations of {shown(self.value)}{at(self.beta)}"
+        sizes = [(region, f"{n:,}") for region, n in self.sizes.items()]
+        yield from columns(["region", "rows"], [*sizes, ("accuracy", decimal(self.accuracy))], "<>")
+
+
+@dataclass(frozen=True)
+class BetaStep:
+    """γ for every β with low < β ≤ high."""
+
+    low: Fraction
+    high: Fraction
+    gamma: float
+    positive: int
+    classes: int  # in the positive region
+
+    def __str__(self) -> str:
+        return f"({fraction(self.low)}, {fraction(self.high)}]"
+
+
+@dataclass(frozen=True, repr=False)
+class BetaProfile(Result):
+    """γ as a step function of β."""
+
+    attributes: tuple[str, ...]
+    rows: int
+    steps: tuple[BetaStep, ...]
+    thresholds: tuple[Fraction, ...]  # the classes' largest inclusions, where above ½
+    notes: tuple[str, ...]
+
+    def gamma(self, beta: float | str | Fraction) -> float:
+        from roughsql.options import precision
+
+        return next(step.gamma for step in self.steps if precision(beta) <= step.high)
+
+    def lines(self) -> Iterable[str]:
+        stride = -(-len(self.steps) // PRINTED_STEPS)
+        steps = self.steps[::-stride][::-1]
+        rows = ((str(s), decimal(s.gamma), f"{s.positive:,}", f"{s.classes:,}") for s in steps)
+        yield from columns(["β", "γ", "positive rows", "classes"], rows, "<>>>")
+        if stride > 1:
+            yield f"  These are {len(steps)} of {len(self.steps):,} steps; the JSON has them all."
+
+
+@dataclass(frozen=True)
+class AttributeScore:
+    attribute: str
+    significance: float | None  # 1 − γ(C − a) / γ(C); None where γ(C) = 0
+    core: bool
+    gamma_alone: float
+    accuracy_alone: float  # the share of rows with the commonest decision for their value
+    values: int
+
+
+@dataclass(frozen=True, repr=False)
+class Significance(Result):
+    """What each attribute is worth. Index it by name, or iterate over its scores."""
+
+    beta: Fraction
+    gamma: float
+    scores: tuple[AttributeScore, ...]
+    together: float | None  # the significance of the scored attributes as one set
+    notes: tuple[str, ...]
+
+    def __getitem__(self, attribute: str) -> AttributeScore:
+        return {score.attribute: score for score in self.scores}[attribute]
+
+    def __iter__(self) -> Iterator[AttributeScore]:
+        return iter(self.scores)
+
+    def ranked(self) -> list[AttributeScore]:
+        return sorted(self, key=lambda s: (-(s.significance or 0), -s.accuracy_alone))
+
+    def lines(self) -> Iterable[str]:
+        yield f"Significance{at(self.beta)}, where all attributes give γ = {decimal(self.gamma)}"
+        yield from columns(
+            ["attribute", "significance", "core", "γ alone", "accuracy alone", "values"],
+            (
+                (
+                    shown(s.attribute),
+                    decimal(s.significance),
+                    "yes" if s.core else "",
+                    decimal(s.gamma_alone),
+                    decimal(s.accuracy_alone),
+                    f"{s.values:,}",
+                )
+                for s in self.ranked()
+            ),
+            "<><>>>",
+        )
+        names = [score.attribute for score in self]
+        subject = listed(names) if len(names) <= 6 else f"These {len(names):,}"
+        yield f"{subject} together: {decimal(self.together)}"

@@ -1,0 +1,94 @@
+"""Results as plain text and as JSON."""
+
+import datetime as dt
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from fractions import Fraction
+from typing import Any
+
+
+class Result:
+    """Prints as text in a terminal and a notebook, and has the CLI's JSON as `to_dict()`."""
+
+    def lines(self) -> Iterable[str]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        notes = [f"Note: {printable(note)}" for note in getattr(self, "notes", ())]
+        return "\n".join([*self.lines(), *([""] if notes else []), *notes])
+
+    def to_dict(self) -> dict[str, Any]:
+        return _fields(self)
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    """A field's `json` metadata renames it or, as None, leaves it out."""
+    keyed = ((field.metadata.get("json", field.name), field.name) for field in fields(record))
+    return {key: jsonable(getattr(record, name)) for key, name in keyed if key}
+
+
+def jsonable(value: Any) -> Any:
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)  # JSON has no NaN
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    if isinstance(value, Mapping):
+        return {key: jsonable(item) for key, item in value.items()}
+    if isinstance(value, Fraction):
+        return float(value)
+    if isinstance(value, Result):
+        return value.to_dict()
+    if is_dataclass(value):
+        return _fields(value)
+    if isinstance(value, dt.date | dt.time):
+        return value.isoformat()
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def printable(text: str) -> str:
+    """Text that cannot move a terminal's cursor or reorder its line."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def shown(value: object, width: int = 48) -> str:
+    text = printable("NULL" if value is None else str(value))
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(map(printable, names)) or "(none)"
+
+
+def counted(n: int, noun: str, plural: str | None = None) -> str:
+    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def decimal(share: float | None) -> str:
+    """Four places, but never 0 or 1 for what is only close to it."""
+    if share is None:
+        return "–"
+    text = f"{share:.4f}"
+    if float(text) in (0, 1) and share not in (0, 1):
+        return "<0.0001" if abs(share) < 0.5 else ">0.9999"
+    return text
+
+
+def fraction(value: Fraction) -> str:
+    """As a decimal where a short one is exact."""
+    return f"{float(value):.10g}" if 10**9 % value.denominator == 0 else str(value)
+
+
+def at(beta: Fraction) -> str:
+    return "" if beta == 1 else f" at β = {fraction(beta)}"
+
+
+def columns(header: Sequence[str], rows: Iterable[Sequence[str]], align: str) -> list[str]:
+    """An indented table; `align` has `<` or `>` for each column."""
+    table = [header, *rows]
+    widths = [max(len(row[n]) for row in table) for n in range(len(header))]
+    return ["  " + "  ".join(map("{:{}{}}".format, row, align, widths)).rstrip() for row in table]

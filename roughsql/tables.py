@@ -1,0 +1,392 @@
+"""The public face of a decision table: checks arguments, and returns results."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from sqlglot import exp
+
+from roughsql import hints
+from roughsql.algorithms.precision import profile
+from roughsql.analysis import Analysis
+from roughsql.dataset import Dataset, Names
+from roughsql.errors import OptionError, SourceError
+from roughsql.options import (
+    MAX_REDUCTS,
+    TIMEOUT,
+    Goal,
+    Number,
+    Search,
+    precision,
+    share,
+    tolerance,
+    whole_number,
+)
+from roughsql.queries import classes, regions
+from roughsql.queries.chain import Rows, unused
+from roughsql.relation import Relation
+from roughsql.results.reducts import Core, Overview, Reduct, Reducts, Verdict
+from roughsql.results.regions import (
+    Approximation,
+    BetaProfile,
+    BetaStep,
+    Check,
+    Significance,
+    Summary,
+)
+from roughsql.results.text import counted, shown
+from roughsql.sources.source import Column
+from roughsql.statements import Statement, dialect_for
+
+if TYPE_CHECKING:
+    from roughsql.queries.bins import Cuts
+
+_UNSET = object()
+
+
+class Table:
+    """A decision table in an engine. Open one with `roughsql.table`.
+
+    Each method reads the source afresh. Those that take `attributes` default to all of them.
+    """
+
+    def __init__(self, data: Dataset, protect: Callable[[Path], None]) -> None:
+        self._data = data
+        self._protect = protect  # refuses to write over the source
+        weakref.finalize(self, data.engine.release)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return (
+            f"<Table {shown(self._data.source.label, 200)} on {self._data.engine.name}: "
+            f"{shown(self.decision)} by {counted(len(self.attributes), 'attribute')}>"
+        )
+
+    def close(self) -> None:
+        """Drop every temporary table and file. A connection of your own stays open."""
+        self._data.engine.close()
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self._data.attributes)
+
+    @property
+    def decision(self) -> str:
+        return self._data.decision.name
+
+    @property
+    def cuts(self) -> dict[str, Cuts]:
+        """Where each binned column is cut."""
+        return {column.name: cuts for column, cuts in self._data.cuts.items()}
+
+    # Partitions and regions
+
+    def summary(self, attributes: Names | None = None, *, beta: Number = 1) -> Summary:
+        """The number of rows, classes, positive and conflicting rows, and the quality γ."""
+        data, chosen, level = self._data, self._data.select(attributes), precision(beta)
+        with data.engine.analysis():
+            universe = data.universe(chosen)
+            query = regions.summary(universe.rows, universe.rows.attributes, level)
+            [(rows, n_classes, positive, conflicting, _)] = data.engine.rows(query)
+            notes = (*hints.about_table(data, universe), *hints.from_a_glance(data, chosen))
+        return Summary(
+            decision=self.decision,
+            attributes=tuple(column.name for column in chosen),
+            beta=level,
+            rows=rows,
+            classes=n_classes,
+            positive=positive,
+            conflicting=conflicting,
+            gamma=positive / rows,
+            null_decisions=universe.undecided,
+            notes=notes,
+        )
+
+    def check(
+        self, attributes: Names | None = None, *, min_gamma: Number = 1, beta: Number = 1
+    ) -> Check:
+        """Whether γ is at least `min_gamma`: by default, whether no rows conflict."""
+        least = share(min_gamma, "min_gamma")
+        found = self.summary(attributes, beta=beta)
+        return Check(found.positive >= least * found.rows, least, found)
+
+    def partition(self, attributes: Names | None = None) -> Relation:
+        """A row for each class: its values, `size`, `majority` decision and its `inclusion`."""
+        chosen = self._data.select(attributes)
+        return self._classes(
+            chosen,
+            lambda rows: classes.partition(rows, rows.attributes),
+            lambda: self.summary([column.name for column in chosen]).classes,
+        )
+
+    def largest_classes(
+        self, attributes: Names | None = None, *, limit: int = 20, below: Number | None = None
+    ) -> Relation:
+        """The top of `partition` by size; with `below`, of classes not positive at that β."""
+        most, beta = whole_number(limit, "limit"), None if below is None else precision(below)
+        return self._classes(
+            self._data.select(attributes),
+            lambda rows: classes.largest(rows, rows.attributes, most, beta),
+            None,
+        )
+
+    def positive_region(self, attributes: Names | None = None, *, beta: Number = 1) -> Relation:
+        """The rows of the classes in which one decision has a share of at least β."""
+        return self._region(attributes, beta, "positive")
+
+    def conflict_set(self, attributes: Names | None = None, *, beta: Number = 1) -> Relation:
+        """The rows outside the positive region: at β = 1, those that contradict another."""
+        return self._region(attributes, beta, "conflicting")
+
+    def regions(
+        self, attributes: Names | None = None, *, beta: Number = 1, value: object = _UNSET
+    ) -> Relation:
+        """Every row, with its `region`.
+
+        That is `positive` or `conflicting`; or, for a decision `value`, `lower`, `boundary` or
+        `negative`.
+        """
+        if value is _UNSET:
+            return self._region(attributes, beta, None)
+        chosen, level = self._data.select(attributes), precision(beta)
+        wanted, _ = self._approximation_sizes(chosen, level, value)
+        return self._approximation(chosen, level, wanted, None, None)
+
+    def approximate(
+        self, value: object, attributes: Names | None = None, *, beta: Number = 1
+    ) -> Approximation:
+        """The lower and upper approximation of one decision value; None stands for NULL."""
+        chosen, level = self._data.select(attributes), precision(beta)
+        wanted, sizes = self._approximation_sizes(chosen, level, value)
+        accuracy = sizes["lower"] / sizes["upper"] if sizes["upper"] else None
+        found = (self._approximation(chosen, level, wanted, *sized) for sized in sizes.items())
+        return Approximation(value, level, sizes, accuracy, *found)
+
+    def beta_profile(self, attributes: Names | None = None) -> BetaProfile:
+        """γ at every β, from one grouping."""
+        data, chosen = self._data, self._data.select(attributes)
+        with data.engine.analysis():
+            universe = data.universe(chosen)
+            levels = profile(universe, range(len(chosen)))
+        return BetaProfile(
+            tuple(column.name for column in chosen),
+            universe.size,
+            tuple(
+                BetaStep(s.low, s.high, s.positive / universe.size, s.positive, s.classes)
+                for s in levels
+            ),
+            tuple(level.high for level in levels if level.positive),
+            tuple(hints.about_table(data, universe)),
+        )
+
+    # The core and reducts
+
+    def analyze(
+        self, attributes: Names | None = None, *, beta: Number = 1, preserve: str = "lower"
+    ) -> Overview:
+        """The summary, the core and a reduct, which share their passes."""
+        goal = Goal.of(preserve, beta)
+        goal.require_monotone("there is no core, and `reduct` finds a set that passes")
+        with self._analysis(attributes, goal) as analysis:
+            reduct = analysis.reduct(Search(goal), (), None)
+            summary = self.summary([column.name for column in analysis.attributes], beta=beta)
+            return Overview(summary, analysis.core(), reduct)
+
+    def core(
+        self, attributes: Names | None = None, *, beta: Number = 1, preserve: str = "lower"
+    ) -> Core:
+        """The attributes that every reduct holds, each with two rows that prove it."""
+        goal = Goal.of(preserve, beta)
+        goal.require_monotone("there is no core, and `reducts` lists what passes")
+        with self._analysis(attributes, goal) as analysis:
+            return analysis.core()
+
+    def reduct(
+        self,
+        attributes: Names | None = None,
+        *,
+        beta: Number = 1,
+        preserve: str = "lower",
+        heuristic: str | None = None,
+        shortest: bool = False,
+        epsilon: Number | None = None,
+        keep: Names = (),
+        timeout: float = TIMEOUT,
+        measure_steps: bool | None = None,
+    ) -> Reduct:
+        """A minimal set of attributes that preserves what all of them give.
+
+        `keep` forces attributes in. `timeout` bounds, in seconds, the searches that can take
+        exponential time. `measure_steps` costs a pass a step, so is the default on small tables.
+        """
+        search = Search(Goal.of(preserve, beta), heuristic, shortest, tolerance(epsilon), timeout)
+        kept = self._data.select(keep)
+        with self._analysis(attributes, search.goal) as analysis:
+            return analysis.reduct(search, kept, measure_steps)
+
+    def reducts(
+        self,
+        attributes: Names | None = None,
+        *,
+        beta: Number = 1,
+        preserve: str = "lower",
+        limit: int | None = None,
+        ties: bool = False,
+        heuristic: str | None = None,
+        keep: Names = (),
+        timeout: float = TIMEOUT,
+    ) -> Reducts:
+        """All reducts or, with `ties`, those that a heuristic's ties lead to.
+
+        The search stops at `limit` reducts (by default a million) or after `timeout` seconds.
+        """
+        search = Search(Goal.of(preserve, beta), heuristic, timeout=timeout)
+        if ties:
+            search.goal.require_monotone("no greedy loop finds its reducts, and there are no ties")
+        elif heuristic:
+            raise OptionError("All reducts are found exactly: a heuristic only matters with ties.")
+        most = MAX_REDUCTS if limit is None else whole_number(limit, "limit")
+        kept = self._data.select(keep)
+        with self._analysis(attributes, search.goal) as analysis:
+            return analysis.reducts(search, kept, most, ties)
+
+    def is_reduct(
+        self,
+        attributes: Names | None = None,
+        *,
+        beta: Number = 1,
+        preserve: str = "lower",
+        timeout: float = TIMEOUT,
+    ) -> Verdict:
+        """Whether `attributes` is a reduct of the table's attributes, and if not, why."""
+        search = Search(Goal.of(preserve, beta), timeout=timeout)
+        chosen = self._data.select(attributes)
+        with self._analysis(None, search.goal) as analysis:
+            return analysis.verdict(chosen, timeout)
+
+    def significance(self, attributes: Names | None = None, *, beta: Number = 1) -> Significance:
+        """The share of γ that the table loses without each of `attributes`, and without all."""
+        chosen = self._data.select(attributes)
+        with self._analysis(None, Goal.of("lower", beta)) as analysis:
+            return analysis.significance(chosen)
+
+    # SQL to take away
+
+    def sql(
+        self,
+        operation: str,
+        attributes: Names | None = None,
+        *,
+        dialect: str | None = None,
+        table: str | None = None,
+        beta: Number = 1,
+        preserve: str = "lower",
+        value: object = _UNSET,
+        reduct: Names | None = None,
+    ) -> str:
+        """An operation as a query that runs by itself, on the source or on a `table` so named.
+
+        Approximations take a decision `value`; the `check` takes the `reduct` to be checked.
+        """
+        data, chosen = self._data, self._data.select(attributes)
+        request = Statement.of(
+            operation,
+            Goal.of(preserve, beta),
+            [] if value is _UNSET else [data.decision_value(value)],
+            [column.name for column in chosen],
+            None if reduct is None else [column.name for column in data.select(reduct)],
+        )
+        dialect = dialect_for(data.engine, dialect)
+        rows = data.public(chosen, dialect, table, whole_rows=request.whole_rows)
+        return request.query(rows).sql(dialect, pretty=True)
+
+    @contextmanager
+    def _analysis(self, attributes: Names | None, goal: Goal) -> Iterator[Analysis]:
+        chosen = set(self._data.select(attributes))
+        with self._data.engine.analysis():
+            yield Analysis(self._data, [c for c in self._data.attributes if c in chosen], goal)
+
+    def _classes(
+        self,
+        chosen: Sequence[Column],
+        define: Callable[[Rows], exp.Query],
+        size: Callable[[], int] | None,
+    ) -> Relation:
+        majority = "majority", self._is_text(self._data.decision)
+        added = [("size", False), majority, ("inclusion", False)]
+        return self._relation(chosen, define, size, added=added, whole_rows=False)
+
+    def _region(self, attributes: Names | None, beta: Number, region: str | None) -> Relation:
+        chosen, level = self._data.select(attributes), precision(beta)
+        names = [column.name for column in chosen]
+        return self._relation(
+            chosen,
+            lambda rows: regions.positive_region(rows, rows.attributes, level, region),
+            lambda: getattr(self.summary(names, beta=level), region or "rows"),
+            added=[] if region else [("region", False)],
+        )
+
+    def _approximation_sizes(
+        self, chosen: Sequence[Column], beta: Fraction, value: object
+    ) -> tuple[object, dict[str, int]]:
+        data = self._data
+        wanted, rows = data.decision_value(value), data.rows(chosen)
+        with data.engine.analysis():
+            query = regions.approximation_sizes(rows, rows.attributes, beta, wanted)
+            [(*sizes, own)] = data.engine.rows(query)
+        if own is None:
+            raise SourceError("The table has no rows.")
+        if not own:
+            raise OptionError(f"No row has {value!r} for its {self.decision!r}.")
+        return wanted, dict(zip(regions.REGIONS, sizes, strict=True))
+
+    def _approximation(
+        self,
+        chosen: Sequence[Column],
+        beta: Fraction,
+        value: object,
+        region: str | None,
+        size: int | None,
+    ) -> Relation:
+        return self._relation(
+            chosen,
+            lambda rows: regions.approximation(rows, rows.attributes, beta, value, region),
+            None if size is None else lambda: size,
+            added=[] if region else [("region", False)],
+        )
+
+    def _relation(
+        self,
+        chosen: Sequence[Column],
+        define: Callable[[Rows], exp.Query],
+        size: Callable[[], int] | None,
+        *,
+        added: Sequence[tuple[str, bool]],
+        whole_rows: bool = True,
+    ) -> Relation:
+        """One definition, for the engine's view and for the user's own table."""
+        data = self._data
+        if whole_rows:
+            columns = [(column.name, column.kind == "text") for column in data.source.columns]
+        else:
+            columns = [(column.name, self._is_text(column)) for column in chosen]
+        taken = {name.casefold() for name in (self.decision, *(name for name, _ in columns))}
+        columns += [(unused(name, taken), is_text) for name, is_text in added]
+
+        def printed(dialect: str, table: str | None) -> exp.Query:
+            return define(data.public(chosen, dialect, table, whole_rows=whole_rows))
+
+        return Relation(self, lambda: define(data.rows(chosen)), printed, columns, size)
+
+    def _is_text(self, column: Column) -> bool:
+        return column.kind == "text" or column in self._data.cuts

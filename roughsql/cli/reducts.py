@@ -1,0 +1,95 @@
+"""Commands about the core and reducts."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from roughsql.cli.shared import beta, names, on_table, option, preserve, timeout
+from roughsql.options import HEURISTICS, MAX_REDUCTS
+
+if TYPE_CHECKING:
+    from roughsql.results.text import Result
+    from roughsql.tables import Table
+
+keep = names("--keep", help="Attributes to force in.")
+heuristic = option("--heuristic", metavar="NAME", help=f"One of {', '.join(HEURISTICS)}.")
+
+
+@on_table(beta, preserve)
+def analyze(table: Table, **options: Any) -> Result:
+    """Start here: γ, conflicts, the core and a reduct.
+
+    \b
+    Example:
+      roughsql analyze loans.csv -d default --exclude id
+    """
+    return table.analyze(**options)
+
+
+@on_table(beta, preserve)
+def core(table: Table, **options: Any) -> Result:
+    """The attributes that no reduct can do without.
+
+    \b
+    Example:
+      roughsql core loans.csv -d default --exclude id --beta 0.8
+    """
+    return table.core(**options)
+
+
+@on_table(
+    beta,
+    preserve,
+    heuristic,
+    option("--shortest", is_flag=True, help="Find a shortest reduct, and prove it so."),
+    option("--epsilon", metavar="E|auto", help="For noisy data: the share that may be lost."),
+    keep,
+    timeout,
+    option(
+        "--measure-steps/--no-measure-steps",
+        default=None,
+        help="Give γ after each step, at a pass each. Default: up to 100,000 rows.",
+    ),
+)
+def reduct(table: Table, keep: list[str] | None, **options: Any) -> Result:
+    """A minimal set of attributes that determines the decision as all do.
+
+    \b
+    Examples:
+      roughsql reduct loans.csv -d default --exclude id --shortest
+      roughsql reduct events.parquet -d churned --bins mdl --epsilon auto
+    """
+    return table.reduct(keep=keep or (), **options)
+
+
+@on_table(
+    beta,
+    preserve,
+    option("--limit", type=int, metavar="N", help=f"Stop at so many. Default: {MAX_REDUCTS:,}."),
+    option("--ties", is_flag=True, help="Only those that the greedy loop's ties lead to."),
+    heuristic,
+    keep,
+    timeout,
+)
+def reducts(table: Table, keep: list[str] | None, **options: Any) -> Result:
+    """All reducts.
+
+    \b
+    Example:
+      roughsql reducts loans.csv -d default --exclude id --limit 100 --json
+    """
+    return table.reducts(keep=keep or (), **options)
+
+
+@on_table(beta, names("--of", help="Score only these, each and as one set."))
+def significance(table: Table, of: list[str] | None, beta: str) -> Result:
+    """What each attribute is worth, alone and among the others.
+
+    \b
+    Example:
+      roughsql significance loans.csv -d default --exclude id --of income,history
+    """
+    return table.significance(of, beta=beta)
+
+
+COMMANDS = [analyze, core, reduct, reducts, significance]

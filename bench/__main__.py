@@ -11,6 +11,7 @@ import argparse
 import math
 import os
 import platform
+import signal
 import sys
 from collections import defaultdict
 from datetime import datetime
@@ -85,6 +86,7 @@ def main() -> None:
     unknown += [n for n in run.shape or () if n not in shapes.SHAPES and n not in run.expected]
     if unknown:
         parser().error(f"no suite, shape or public table is called {unknown[0]}")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so the running job is stopped too
     run.data.mkdir(parents=True, exist_ok=True)
     stamp = datetime.now().isoformat(timespec="seconds")
     print(f"{machine()}\n", flush=True)

@@ -139,7 +139,7 @@ def misclassified(table: Dataset, prediction: str) -> int:
 
 @remembered
 def shares_below(table: Dataset, cuts: list[tuple[str, float]]) -> tuple[float, ...]:
-    """For each column and value, the share of the rows that are below it."""
-    shares = ", ".join(f"avg(({quoted(name)} < ?)::INTEGER)" for name, _ in cuts)
+    """For each column and value, the share of the rows at or below it."""
+    shares = ", ".join(f"avg(({quoted(name)} <= ?)::INTEGER)" for name, _ in cuts)
     with table.connect() as db:
         return db.execute(f"SELECT {shares} FROM t", [cut for _, cut in cuts]).fetchall()[0]

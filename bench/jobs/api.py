@@ -35,7 +35,7 @@ OPERATIONS: dict[str, Callable[..., Answer]] = {
     "beta": lambda t: t.beta_profile().to_dict(),
     "epsilon": lambda t: t.reduct(epsilon="auto").to_dict(),
     "rules": lambda t: {"sql": t.rules().to_sql("duckdb")},
-    "cuts": lambda t: {"cuts": {name: list(cuts) for name, cuts in t.cuts.items()}},
+    "cuts": lambda t: {"cuts": {name: cuts.points for name, cuts in t.cuts.items()}},
 }
 
 

@@ -75,7 +75,7 @@ def spark(**files: str) -> Any:
         "spark.driver.memory": "6g",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
-        "spark.local.dir": tempfile.gettempdir(),
+        "spark.driver.extraJavaOptions": f"-Djava.io.tmpdir={tempfile.gettempdir()}",
         "spark.sql.warehouse.dir": tempfile.mkdtemp(),
     }
     session = SparkSession.builder.config(map=settings).getOrCreate()

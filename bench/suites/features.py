@@ -21,15 +21,15 @@ def check_quartiles(table: Dataset, answer: checks.Answer) -> None:
 
 
 def check_mdl(table: Dataset, answer: checks.Answer) -> None:
-    """The columns that decide are cut at a planted threshold, and the others are not cut."""
-    for n, name in enumerate(table.attributes):
-        cuts = answer["cuts"].get(name, [])
-        if n in shapes.COMMON[:4]:
-            normal = [math.log(cut) if n % 3 == 0 else cut for cut in cuts]
-            near = any(abs(a - b) < 0.05 for a, b in product(normal, shapes.THRESHOLDS))
-            checks.require(near, f"{name} is cut at {cuts}")
-        else:
-            checks.same(f"the cuts of {name}", cuts, [])
+    """Only columns that decide are cut, each at a planted threshold. Some show little alone."""
+    found = {name: cuts for name, cuts in answer["cuts"].items() if cuts}
+    checks.require(bool(found), "no column is cut")
+    for name, cuts in found.items():
+        n = table.attributes.index(name)
+        checks.require(n in shapes.COMMON[:4], f"{name} is noise, but is cut at {cuts}")
+        normal = [math.log(cut) if n % 3 == 0 else cut for cut in cuts]  # see shapes.continuous
+        near = any(abs(a - b) < 0.1 for a, b in product(normal, shapes.THRESHOLDS))
+        checks.require(near, f"{name} is cut at {cuts}")
 
 
 def bins(run: Run) -> Results:

@@ -21,7 +21,7 @@ TITLE = "Every operation, against one DuckDB SELECT DISTINCT *"
 COMMANDS = {
     "summary": ["summary"],
     "partition": ["partition", "--output"],
-    "region-write": ["regions", "--output"],
+    "region-write": ["regions", "--region", "positive", "--output"],
     "core": ["core"],
     "reduct": ["reduct"],
     "significance": ["significance"],

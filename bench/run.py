@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import duckdb
+
 from bench import checks, shapes
 from bench.datasets import Dataset
 from bench.measure import GB, Measurement, measure
@@ -116,6 +118,8 @@ class Run:
                 check(table, result.answer)
             except checks.WrongAnswer as error:
                 result = replace(result, problem=f"wrong: {error}")
+            except (KeyError, duckdb.Error) as error:  # one such answer must not end a long run
+                result = replace(result, problem=f"failed: cannot be checked, {error!r:.200}")
         what = [
             job,
             *arguments.get("command", ())[:1],

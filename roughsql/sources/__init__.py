@@ -89,6 +89,8 @@ def _open_spark(
 ) -> Source:
     if connection is not None and home != "spark":
         raise OptionError("The spark engine takes a SparkSession as its connection.")
+    if home == "spark" and not isinstance(source, str | os.PathLike):
+        options.allow("a frame")
     _require("pyspark", "spark")
     from roughsql.sources.spark import open_spark
 

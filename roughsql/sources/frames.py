@@ -82,7 +82,7 @@ def _open_polars(frame: Any, engine: Engine, label: str) -> Source:
 
 def _open_arrow(table: Any, names: list[str], engine: Engine, label: str) -> Source:
     check_names(names, engine, label)
-    table = table.cast(_plain(table.schema)).rename_columns(keys(len(names)))
+    table = table.cast(_plain(table.schema, engine)).rename_columns(keys(len(names)))
     if engine.dialect != "duckdb":
         import polars as pl
 
@@ -110,7 +110,7 @@ def _open_stream(stream: Any, engine: Engine, label: str) -> Source:
     reader = pa.RecordBatchReader.from_stream(stream)
     names = reader.schema.names
     check_names(names, engine, label)
-    plain = _plain(reader.schema)
+    plain = _plain(reader.schema, engine)
     schema = pa.schema(zip(keys(len(names)), plain.types, strict=True))
     with pq.ParquetWriter(path := new_file(engine), schema) as writer:
         for batch in reader:
@@ -118,11 +118,14 @@ def _open_stream(stream: Any, engine: Engine, label: str) -> Source:
     return adopt_staged(engine, path, names, label)
 
 
-def _plain(schema: Any) -> Any:
-    """DuckDB has no half floats."""
+def _plain(schema: Any, engine: Engine) -> Any:
+    """DuckDB has no half floats, and would round a duration to microseconds."""
     import pyarrow as pa
 
-    return pa.schema(f.with_type(pa.float32()) if f.type == pa.float16() else f for f in schema)
+    swaps = [(pa.float16(), pa.float32()), (pa.duration("ns"), pa.int64())]
+    for old, new in swaps if engine.dialect == "duckdb" else ():
+        schema = pa.schema(f.with_type(new) if f.type == old else f for f in schema)
+    return schema
 
 
 def _from_pandas(column: Any) -> Any:

@@ -46,6 +46,9 @@ class ReadOptions:
                 ) from None
             object.__setattr__(self, "encoding", codecs.lookup(self.encoding).name)
 
+    def keeps_text(self, name: str) -> bool:
+        return any(name.casefold() == kept.casefold() for kept in self.text)
+
     def allow(self, what: str, *applicable: str) -> None:
         """Refuse an option that would have no effect on `what`."""
         for option in LAYOUT:

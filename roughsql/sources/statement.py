@@ -1,9 +1,8 @@
 """A user's SELECT for a remote engine, which is kept word for word."""
 
 import sqlglot
-from sqlglot import exp
+from sqlglot import TokenType, exp
 from sqlglot.errors import TokenError
-from sqlglot.tokens import TokenType
 
 from roughsql.errors import OptionError
 from roughsql.queries import build

@@ -15,7 +15,7 @@ from roughsql.sources.names import keys, sql_names
 from roughsql.sources.options import ReadOptions
 from roughsql.sources.paths import Files
 from roughsql.sources.source import Source
-from roughsql.sources.staging import adopt_staged
+from roughsql.sources.staging import adopt_staged, new_file
 from roughsql.sources.text import policy
 from roughsql.sources.text.arff import read_arff
 from roughsql.sources.text.cells import write_parquet
@@ -41,7 +41,10 @@ def open_text(files: Files, engine: Engine, options: ReadOptions) -> Source:
                 parser, build.table(parser.materialise(typed)), names, files.label
             )
         else:
-            path = write_parquet(parser, typed, len(names), engine)
+            if cells.file is None or plan.changes(cells):
+                path = write_parquet(parser, typed, len(names), engine)
+            else:
+                path = cells.file.rename(new_file(engine))
             source = adopt_staged(engine, path, names, files.label)
         cells.release(parser)
 

@@ -14,8 +14,9 @@ from roughsql.errors import EngineError, SourceError
 from roughsql.queries import build
 from roughsql.queries.build import Node
 from roughsql.sources import sql
-from roughsql.sources.names import check_names, sql_names
+from roughsql.sources.names import check_names, keys, sql_names
 from roughsql.sources.options import ReadOptions
+from roughsql.sources.partitions import partitions
 from roughsql.sources.paths import Files, is_gzip
 from roughsql.sources.staging import reading
 from roughsql.sources.text.cells import Cells, parse
@@ -42,52 +43,70 @@ def read_delimited(files: Files, parser: DuckDB, options: ReadOptions) -> Cells:
                 f"The columns of {labels[path]} and {labels[files.paths[0]]} differ, at {odd!r}."
             )
 
-    cells = _parse_directly(parser, layouts, options)
+    extra = [key for key in partitions(files) if key.name not in names]
+    constants = {p: tuple(key.values[n] or "" for key in extra) for n, p in enumerate(layouts)}
+    all_names = [*names, *(key.name for key in extra)]
+    cells = _parse_directly(parser, layouts, constants, all_names, options)
     if cells is None:
-        rows = (_checked_rows(p, layouts[p], names, options, labels[p]) for p in layouts)
-        cells = parse_tidy(parser, itertools.chain.from_iterable(rows), names)
+        rows = (
+            [*row, *constants[path]]
+            for path, layout in layouts.items()
+            for row in _checked_rows(path, layout, names, options, labels[path])
+        )
+        cells = parse_tidy(parser, rows, all_names)
     notes = []
     if first.title_rows:
         notes.append(f"The header is on line {first.skip + 1}; the lines above it were skipped.")
-    optional = frozenset(n for n in range(first.width) if not (first.header and first.header[n]))
-    if first.header is None:  # an empty column among others keeps its number
-        optional = frozenset()
+    optional = frozenset(position for position, name in enumerate(first.header or ()) if not name)
     return replace(cells, delimiter=first.delimiter, optional=optional, notes=tuple(notes))
 
 
 def parse_tidy(parser: DuckDB, rows: Iterator[Sequence[object]], names: Sequence[str]) -> Cells:
     """The cells of rows that Python has read."""
-    path = write_tidy(parser, rows)
-    scan = _read_csv([path], sql_names(names), parser, header=False, delim=",")
+    # DuckDB takes the first line break that it sees, quoted or not, as the end of every row.
+    path = write_tidy(parser, itertools.chain([keys(len(names))], rows))
+    scan = _read_csv([path], sql_names(names), parser, header=True, delim=",")
     cells = parse(parser, scan, names, [path])
     path.unlink()
     return replace(cells, origin=None)
 
 
 def _parse_directly(
-    parser: DuckDB, layouts: Mapping[Path, Layout], options: ReadOptions
+    parser: DuckDB,
+    layouts: Mapping[Path, Layout],
+    constants: Mapping[Path, tuple[str, ...]],  # of the partitions, which end `names`
+    names: Sequence[str],
+    options: ReadOptions,
 ) -> Cells | None:
     """None for files that DuckDB cannot read as they are, such as those with mixed line ends."""
     if options.encoding not in _DUCKDB_ENCODINGS or any(x.untidy for x in layouts.values()):
         return None
-    alike: dict[tuple[Layout, bool], list[Path]] = {}
+    alike: dict[tuple[Layout, tuple[str, ...], bool], list[Path]] = {}
     for path, layout in layouts.items():
-        alike.setdefault((layout, is_gzip(path)), []).append(path)
-    names = next(iter(layouts.values())).names
+        alike.setdefault((layout, constants[path], is_gzip(path)), []).append(path)
     spelled = dict(zip(names, sql_names(names), strict=True))
-    scans = [
-        _scan(paths, layout, [spelled[name] for name in layout.names], parser)
-        for (layout, _), paths in alike.items()
-    ]
-    rows = scans[0]
-    if scans[1:]:
-        rows = build.union_all([build.select(*spelled.values(), source=scan) for scan in scans])
+    parts = []
+    for (layout, values, _), paths in alike.items():
+        rows = _scan(paths, layout, [spelled[name] for name in layout.names], parser)
+        terms: list[build.Term] = [
+            *list(spelled.values())[: layout.width],
+            *map(build.text, values),
+        ]
+        parts.append(build.select(*map(build.named, terms, spelled.values()), source=rows))
+    if parts[1:] or values:
+        rows = build.union_all(parts)
     try:
-        return parse(parser, rows, names, list(layouts))
+        return parse(parser, rows, names, list(layouts), _may_be_integers(names, options))
     except EngineError as error:
         if error.args[0].startswith(f"{parser.name} failed"):  # not for want of memory or disk
             return None
         raise
+
+
+def _may_be_integers(names: Sequence[str], options: ReadOptions) -> list[int]:
+    if any(na.strip().lstrip("-").isdigit() for na in options.na):
+        return []
+    return [position for position, name in enumerate(names) if not options.keeps_text(name)]
 
 
 def _scan(paths: Sequence[Path], layout: Layout, names: Sequence[str], parser: DuckDB) -> Node:

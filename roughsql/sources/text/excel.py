@@ -25,14 +25,20 @@ def read_excel(files: Files, parser: DuckDB, options: ReadOptions) -> Cells:
         raise SourceError(f"{files.label} holds several workbooks. Give one at a time.")
     with reading(files.label, CalamineError), CalamineWorkbook.from_path(files.paths[0]) as book:
         name = _choose_sheet(book, options, files.label)
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        rows = _sheet(book, name).to_python(skip_empty_area=False)
         notes = [f"Sheet {name!r} was read. Choose another with --sheet."]
         notes *= options.sheet is None and len(book.sheet_names) > 1
     path = write_tidy(parser, _spelled(rows))
-    as_csv = replace(files, paths=(path,), label=f"sheet {name!r} of {files.label}")
+    as_csv = replace(
+        files, paths=(path,), root=path.parent, label=f"sheet {name!r} of {files.label}"
+    )
     cells = read_delimited(as_csv, parser, replace(options, sheet=None, delimiter=","))
     path.unlink()
     return replace(cells, origin=None, notes=(*notes, *cells.notes))
+
+
+def _sheet(book: Any, name: str) -> Any:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _choose_sheet(book: Any, options: ReadOptions, label: str) -> str:
@@ -50,7 +56,7 @@ def _choose_sheet(book: Any, options: ReadOptions, label: str) -> str:
     expected = {name.casefold() for name in options.expected}
     scores = {}
     for sheet in book.sheets_metadata:
-        top = book.get_sheet_by_name(sheet.name).to_python(nrows=_HEADER_ROWS)
+        top = _sheet(book, sheet.name).to_python(nrows=_HEADER_ROWS)
         words = {str(cell).strip().casefold() for row in top for cell in row}
         visible = sheet.visible == SheetVisibleEnum.Visible
         scores[sheet.name] = (visible, len(expected & words), bool(words))

@@ -17,6 +17,7 @@ from roughsql.queries.build import Node
 from roughsql.sources import sql
 from roughsql.sources.names import check_names, sql_names
 from roughsql.sources.options import ReadOptions
+from roughsql.sources.partitions import partitions
 from roughsql.sources.paths import Files
 from roughsql.sources.staging import new_file, reading
 from roughsql.sources.text.cells import Cells, parse
@@ -39,6 +40,11 @@ def read_json(files: Files, parser: DuckDB, options: ReadOptions) -> Cells:
             _name_the_fault(files.paths, options.encoding)
             raise
     check_names(names, parser, files.label)
+    if lost := [key.name for key in partitions(files) if key.name not in names]:
+        raise SourceError(
+            f"Column {lost[0]!r} of {files.label} stands only in folder names, which are read "
+            "for Parquet, Arrow and CSV files but not for JSON."
+        )
     pointers = ["/" + name.replace("~", "~0").replace("/", "~1") for name in names]
     listed = build.select(
         build.named(sql.call("JSON_EXTRACT", "json", pointers), "cells"), source=objects
@@ -96,7 +102,7 @@ def _keys(parser: DuckDB, objects: Node, label: str) -> list[str]:
 
 
 def _name_the_fault(paths: Sequence[Path], encoding: str | None) -> None:
-    """DuckDB's line numbers are not exact, so find the line of a JSON Lines file that it refused."""
+    """Find the line of JSON Lines that DuckDB refused: its own line numbers are not exact."""
     for path in paths:
         with open_lines(path, encoding) as lines:
             for number, line in enumerate(lines, 1):

@@ -25,7 +25,7 @@ class Layout:
     header: tuple[str, ...] | None
     width: int
     title_rows: int  # among the skipped lines, those that the user did not ask to skip
-    untidy: bool  # DuckDB would misread its quotes
+    untidy: bool  # DuckDB would misread its quotes or line ends
 
     @property
     def names(self) -> list[str]:
@@ -72,6 +72,8 @@ def find_layout(path: Path, options: ReadOptions, label: str) -> Layout:
             "If that line is the header, pass --header."
         )
     above = lines[: first.line - 1 - skip]
+    opening = lines[: (below[0].line if below else first.line) - skip]
+    line_ends = {line[len(line.rstrip("\r\n")) :] for line in opening} - {""}
     indented_quote = re.compile(rf'(^|{re.escape(delimiter)})  +"')
     return Layout(
         delimiter,
@@ -79,7 +81,9 @@ def find_layout(path: Path, options: ReadOptions, label: str) -> Layout:
         header=None if options.header is False else tuple(first.cells),
         width=len(first.cells),
         title_rows=start,
-        untidy=any(line.count('"') % 2 for line in above)
+        untidy=len(line_ends) > 1
+        or "\n" in "".join(first.cells).replace("\r", "\n")
+        or any(line.count('"') % 2 for line in above)
         or any('  "' in line and indented_quote.search(line) for line in lines),
     )
 

@@ -63,6 +63,14 @@ class Plan:
     has_empty_rows: bool
     notes: Sequence[str]
 
+    def changes(self, cells: Cells) -> bool:
+        """Whether the typed table differs from the cells as they are stored."""
+        untouched = sum(
+            column.position in cells.integers or isinstance(column.value("cell"), exp.Column)
+            for column in self.columns
+        )
+        return self.has_empty_rows or untouched < len(cells.names)
+
     def select(self, cells: Node, cell_names: Sequence[str], names: Sequence[str]) -> exp.Select:
         """The typed table, with its columns called `names`."""
         items = []
@@ -81,12 +89,11 @@ def plan(parser: DuckDB, cells: Cells, options: ReadOptions, label: str) -> Plan
         for position, profile in enumerate(found)
         if position not in cells.optional or profile.shapes or any(profile.nulls)
     }
-    as_text = {name.casefold() for name in options.text}
     numeric = {
         position: profile
         for position, profile in kept.items()
         if position not in cells.nominal
-        and cells.names[position].casefold() not in as_text
+        and not options.keeps_text(cells.names[position])
         and _all_numbers(profile)
     }
     marks = _decimal_marks(list(numeric.values()), cells.delimiter, options.decimal)

@@ -35,6 +35,7 @@ class Shape(Flag):
     OTHER = auto()
 
 
+_NO_SHAPE = Shape(0)
 NOT_NUMBERS = Shape.ISO_DATE | Shape.STRING | Shape.BOOLEAN | Shape.OTHER
 
 _WHOLE = r"-?(0|[1-9]\d*)"
@@ -48,7 +49,7 @@ def _fraction(mark: str) -> str:
 
 @dataclass(frozen=True)
 class Profile:
-    shapes: Shape = Shape(0)  # of the values that are not NULL
+    shapes: Shape = _NO_SHAPE  # of the values that are not NULL
     padded: bool = False
     nulls: tuple[str, ...] = ()  # the spellings of NULL that occur
     has_blank: bool = False
@@ -58,7 +59,9 @@ class Profile:
 
 
 def trimmed(term: Term) -> Node:
-    return sql.call("TRIM", term, BLANKS)
+    """As TRIM of `BLANKS`, but legible in printed SQL."""
+    blanks = "[" + BLANKS.encode("unicode_escape").decode() + "]+"
+    return sql.call("REGEXP_REPLACE", term, f"^{blanks}|{blanks}$", "", "g")
 
 
 def as_double(term: Term, *, comma: bool) -> Node:
@@ -67,6 +70,11 @@ def as_double(term: Term, *, comma: bool) -> Node:
 
 def profiles(parser: DuckDB, cells: Cells, rows: int, nulls: Sequence[str]) -> list[Profile]:
     found: dict[int, Profile] = {}
+    if cells.integers:
+        counts = (build.count(f"c{position}") for position in cells.integers)
+        [filled] = parser.rows(build.select(*counts, source=cells.relation))
+        for position, count in zip(cells.integers, filled, strict=True):
+            found[position] = Profile(Shape.INTEGER, has_blank=count < rows)
     for relation in _values(parser, cells, rows):
         found |= _profile(parser, relation, nulls, cells.is_json)
         parser.drop(relation)
@@ -74,23 +82,30 @@ def profiles(parser: DuckDB, cells: Cells, rows: int, nulls: Sequence[str]) -> l
 
 
 def _values(parser: DuckDB, cells: Cells, rows: int) -> Iterator[str]:
-    """Relations of (position, raw, value) that together hold each column's values."""
-    columns = keys(len(cells.names))
+    """Relations of (position, raw, value) that together hold each text column's values."""
+    columns = {n: key for n, key in enumerate(keys(len(cells.names))) if n not in cells.integers}
+    if not columns:
+        return
 
     def with_value(query: exp.Select) -> exp.Select:
-        return build.select(exp.Star(), build.named(trimmed("raw"), "value"), source=query)
+        value = build.named(sql.call("TRIM", "raw", BLANKS), "value")
+        return build.select(exp.Star(), value, source=query)
 
     if rows < TALL:
+        positions, texts = (
+            exp.Array(expressions=build.nodes(x)) for x in (columns, columns.values())
+        )
         unpivoted = build.select(
-            build.named(sql.call("UNNEST", sql.call("RANGE", len(columns))), "position"),
-            build.named(sql.call("UNNEST", exp.Array(expressions=build.nodes(columns))), "raw"),
+            build.named(sql.call("UNNEST", positions), "position"),
+            build.named(sql.call("UNNEST", texts), "raw"),
             source=cells.relation,
         )
         yield parser.materialise(with_value(unpivoted.distinct(copy=False)))
         return
     sample = build.select(source=cells.relation, limit=_SAMPLE)
-    counts = (sql.call("APPROX_COUNT_DISTINCT", key) for key in columns)
-    for position, count in enumerate(parser.rows(build.select(*counts, source=sample))[0]):
+    counts = (sql.call("APPROX_COUNT_DISTINCT", key) for key in columns.values())
+    [distinct] = parser.rows(build.select(*counts, source=sample))
+    for position, count in zip(columns, distinct, strict=True):
         values = build.select(build.named(columns[position], "raw"), source=cells.relation)
         repetitive = count < _SAMPLE // 2  # else DISTINCT costs more than it saves
         values = values.distinct(distinct=repetitive, copy=False)

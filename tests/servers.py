@@ -85,6 +85,8 @@ def spark_session(folder, master="local[2]"):
         "spark.connect.grpc.binding.port": str(free_port()),
         "spark.sql.warehouse.dir": str(Path(folder, "warehouse")),
         "spark.sql.shuffle.partitions": "2" if "cluster" in master else "1",
+        "spark.scheduler.minRegisteredResourcesRatio": "1",
+        "spark.cores.max": "2",
         "spark.sql.adaptive.enabled": "false",
         "spark.sql.codegen.wholeStage": "false",
         "spark.sql.codegen.factoryMode": "NO_CODEGEN",

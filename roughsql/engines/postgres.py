@@ -69,9 +69,9 @@ class Postgres(Engine):
         self.connection = connection
         self.source: str | None = None  # the view of the user's table …
         self.steady = True  # … and whether it gives the same rows each time in one snapshot
-        # Columns whose type has no hash or a weak one, and whose text is equal when they are.
-        self.hashed_as_text: set[str] = set()
-        self.signed: set[str] = set()  # numeric columns: their hash ignores the sign
+        self.stand_ins: dict[
+            str, Node
+        ] = {}  # what to hash for a column with no hash, or a weak one
         self.writable = False
         self._one_snapshot = False
         self._depth = 0
@@ -167,20 +167,10 @@ class Postgres(Engine):
         def call(function: str, *arguments: build.Term) -> Node:
             return exp.Anonymous(this=function, expressions=build.nodes(arguments))
 
-        def text(term: Node) -> Node:
-            return build.cast(term.copy(), exp.DType.TEXT)
-
-        values = [text(c) if c.name in self.hashed_as_text else c for c in columns]
-        signs = [
-            call("STARTS_WITH", text(c), build.text("-")) for c in columns if c.name in self.signed
-        ]
+        fields = (self.stand_ins.get(column.name, column).copy() for column in columns)
         # Seed 0 would hash 0.0 as NULL. A record's hash is linear in its fields, so mix it again.
-        parts = [
-            text(call("HASH_RECORD_EXTENDED", call("ROW", *row), 2))
-            for row in (values, signs)
-            if row
-        ]
-        return call("HASHTEXTEXTENDED", build.fold(exp.DPipe, parts), 0)
+        record = call("HASH_RECORD_EXTENDED", call("ROW", *fields), 2)
+        return call("HASHTEXTEXTENDED", build.cast(record, exp.DType.TEXT), 0)
 
     def _create(self, name: str, query: exp.Query, *, stored: bool) -> None:
         if stored and self._depth and self.writable:
@@ -197,7 +187,7 @@ class Postgres(Engine):
         self._views[name] = self._views_in(query) | {name: self.sql(query)}
 
     def _as_constants(self, query: exp.Query) -> exp.Query | None:
-        """A small result of integers, such as the keys of classes, as a query that reads nothing."""
+        """A small result of integers, such as the keys of classes, as a query on no table."""
         columns = self.describe(query)
         if any(
             postgres_values.type_name(oid) not in postgres_values.INTEGERS for _, oid in columns
@@ -236,7 +226,9 @@ class Postgres(Engine):
         return SQL(self.standalone(build.select(*items, source=query)))
 
     @contextmanager
-    def _copied(self, query: exp.Query, names: Sequence[str]) -> Iterator[pl.LazyFrame]:
+    def _copied(
+        self, query: exp.Query, names: Sequence[str], form: FileFormat = "parquet"
+    ) -> Iterator[pl.LazyFrame]:
         """A result, streamed to a scratch file."""
         oids = [oid for _, oid in self.describe(query)]
         sql = SQL("COPY ({}) TO STDOUT (FORMAT csv, HEADER)").format(SQL(self.standalone(query)))
@@ -245,7 +237,7 @@ class Postgres(Engine):
             with self._cursor(sql.as_string()) as cursor:
                 with path.open("wb") as file, cursor.copy(sql) as copy:
                     file.writelines(copy)
-                frame = postgres_values.scan_copy(path, oids)
+                frame = postgres_values.scan_copy(path, oids, binary=form != "csv")
                 yield frame.rename(dict(zip(frame.collect_schema(), names, strict=bool(names))))
         finally:
             path.unlink(missing_ok=True)
@@ -255,7 +247,7 @@ class Postgres(Engine):
             return frame.collect(engine="streaming")
 
     def write(self, query: exp.Query, names: Sequence[str], path: Path, form: FileFormat) -> None:
-        with self._copied(query, names) as frame:
+        with self._copied(query, names, form) as frame:
             (frame.sink_csv if form == "csv" else frame.sink_parquet)(path)
 
     def _explain(self, error: BaseException) -> BaseException:

@@ -62,7 +62,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "bpchar": lambda text: text.rstrip(" "),
     "bytea": lambda text: bytes.fromhex(text[2:]),
     "date": dt.date.fromisoformat,
-    "time": dt.time.fromisoformat,
+    "time": lambda text: text if text == "24:00:00" else dt.time.fromisoformat(text),
     "timestamp": dt.datetime.fromisoformat,
     "timestamptz": lambda text: dt.datetime.fromisoformat(text).astimezone(dt.UTC),
     "interval": _interval,
@@ -82,7 +82,7 @@ def to_values(cells: Sequence[bytes | None], oid: int) -> list[Any]:
 
     def value(text: str) -> object:
         try:
-            return text if text == "24:00:00" else parse(text)
+            return parse(text)
         except (ValueError, OverflowError):
             return text
 
@@ -101,7 +101,7 @@ def to_array(values: Sequence[Any], oid: int) -> NDArray[Any]:
     return np.ma.masked_array(np.where(missing, 0, array).astype(dtype), missing)
 
 
-def scan_copy(path: Path, oids: Sequence[int]) -> pl.LazyFrame:
+def scan_copy(path: Path, oids: Sequence[int], *, binary: bool) -> pl.LazyFrame:
     """The CSV file that COPY wrote. A column is typed if all its values fit, and else is text."""
     import polars as pl
 
@@ -120,7 +120,7 @@ def scan_copy(path: Path, oids: Sequence[int]) -> pl.LazyFrame:
                 return text.cast(numbers[kind])
             case "bool":
                 return text == "t"
-            case "bytea":
+            case "bytea" if binary:
                 return text.str.slice(2).str.decode("hex")
             case "numeric" if (scale := scales[key][0] or 0) <= 38:
                 return text.cast(pl.Decimal(38, scale), strict=False)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import itertools
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 from numpy.typing import NDArray
-from py4j.protocol import Py4JError
+from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark import StorageLevel
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
@@ -19,7 +19,7 @@ from sqlglot import exp
 
 from roughsql.engines.base import Engine, FileFormat, Resources, exhausted, first_line
 from roughsql.engines.polars import to_array
-from roughsql.engines.spark_session import session_for
+from roughsql.engines.spark_session import activated, session_for
 from roughsql.errors import EngineError
 from roughsql.queries import build
 from roughsql.queries.build import Node
@@ -41,13 +41,18 @@ class Spark(Engine):
     @contextmanager
     def running(self, sql: str) -> Iterator[None]:
         with super().running(sql), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+            warnings.filterwarnings(
+                "ignore", "PySpark does not yet fully support|.RETRIES_EXCEEDED"
+            )
             yield
 
     def register(self, frame: DataFrame) -> str:
         name = self.new_relation()
         with self.running(f"-- register {name}"):
-            frame.createTempView(name)
+            # Dropping a view uncaches any plan with the same result, so make ours differ.
+            frame.where(self.sql(build.negated(build.is_null(build.text(name))))).createTempView(
+                name
+            )
         return name
 
     def sql(self, tree: Node) -> str:
@@ -72,7 +77,8 @@ class Spark(Engine):
                 master = self.session.conf.get("spark.master", "") or ""
                 copies = 1 if master.partition("[")[0] == "local" else 2
                 level = StorageLevel(True, True, False, False, copies)
-                frame = self._checkpoints[name] = frame.localCheckpoint(storageLevel=level)
+                with activated(self.session):
+                    frame = self._checkpoints[name] = frame.localCheckpoint(storageLevel=level)
             frame.createTempView(name)
 
     def _drop(self, name: str) -> None:
@@ -125,8 +131,8 @@ class Spark(Engine):
 
     def _explain(self, error: BaseException) -> BaseException:
         reason = first_line(error)
-        with suppress(AttributeError, Py4JError, OSError):
-            reason = first_line(error.java_exception.getMessage() or reason)  # type: ignore[attr-defined]
+        if isinstance(error, Py4JJavaError):  # its own first line names only the call
+            reason = "".join(str(error).splitlines()[1:2]).lstrip(": ") or reason
         if "OutOfMemoryError" in reason:
             return exhausted("memory")
         if "No space left" in reason:

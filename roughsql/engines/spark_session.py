@@ -53,6 +53,17 @@ def session_for(connection: Any, resources: Resources) -> Iterator[SparkSession]
         yield connection
 
 
+@contextmanager
+def activated(session: Any) -> Iterator[None]:
+    """Connect binds a checkpoint to the thread's active session, whichever session made it."""
+    thread = getattr(session, "_active_session", threading.local())
+    before, thread.session = getattr(thread, "session", None), session
+    try:
+        yield
+    finally:
+        thread.session = before
+
+
 def _refuse(resources: Resources, what: str) -> None:
     if resources != Resources():
         raise OptionError(
@@ -76,6 +87,7 @@ def _connected(url: str) -> Iterator[Any]:
     try:
         yield session
     finally:
+        session.client.set_retry_policies([])
         session.stop()
 
 

@@ -80,10 +80,8 @@ def _open(engine: Postgres, text: str) -> Source:
         Column(key, name, types[oid].kind, types[oid].name)
         for key, (name, oid) in zip(keys(len(described)), described, strict=True)
     )
-    # A bigint's own hash folds it to 32 bits, so that 2³² collides with 1.
-    weak = {"bigint", *(dtype.name for dtype in types.values() if not dtype.hashable)}
-    engine.hashed_as_text = {column.key for column in columns if column.dtype in weak}
-    engine.signed = {column.key for column in columns if column.kind == "decimal"}
+    for column, (_, oid) in zip(columns, described, strict=True):
+        engine.stand_ins[column.key] = _stand_in(column.key, types[oid])
 
     items = (
         build.named(_bytewise(c, c.key) if c.kind == "text" else c.key, c.key) for c in columns
@@ -157,6 +155,15 @@ def _type(engine: Postgres, oid: int, rows: Node, key: str) -> Type:
         return Type(name, "ungroupable")
     hashed = sql.call("HASH_RECORD_EXTENDED", sql.call("ROW", _null_like(rows, key)), 0)
     return Type(name, "other", works(exp.Select(expressions=[hashed])))
+
+
+def _stand_in(key: str, dtype: Type) -> Node:
+    """What to hash for a column: something that is equal exactly when its values are."""
+    if dtype.name == "bigint":  # its own hash folds it to 32 bits, so that 2³² collides with 1
+        return sql.call("INT8SEND", key)
+    if dtype.name == "numeric":  # its own hash ignores the sign
+        return build.cast(sql.call("TRIM_SCALE", key), exp.DType.TEXT)
+    return build.column(key) if dtype.hashable else build.cast(key, exp.DType.TEXT)
 
 
 def _bytewise(column: Column, name: str) -> Node:

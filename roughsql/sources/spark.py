@@ -219,5 +219,5 @@ def _is_groupable(dtype: types.DataType) -> bool:
         return all(_is_groupable(field.dataType) for field in dtype)
     if isinstance(dtype, types.StringType):
         return dtype.collation == "UTF8_BINARY"
-    plain = (*_KINDS, types.BinaryType, types.NullType, types.DayTimeIntervalType, types.TimeType)
-    return isinstance(dtype, plain)
+    plain = types.BinaryType | types.NullType | types.DayTimeIntervalType | types.TimeType
+    return isinstance(dtype, (plain, tuple(_KINDS)))

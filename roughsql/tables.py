@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -172,6 +173,20 @@ class Table:
         found = (self._approximation(chosen, level, wanted, *sized) for sized in sizes.items())
         return Approximation(value, level, sizes, accuracy, *found)
 
+    def decision_regions(
+        self, attributes: Names | None = None, *, beta: Number = 1, limit: int = 20
+    ) -> Relation:
+        """For each of the commonest decision values: `row_count`, `lower` and `upper` sizes."""
+        level, most = precision(beta), whole_number(limit, "limit")
+        return self._relation(
+            self._data.select(attributes),
+            lambda rows: regions.decision_regions(rows, rows.attributes, level, most),
+            None,
+            added=[("row_count", False), ("lower", False), ("upper", False)],
+            whole_rows=False,
+            keys=[self._data.decision],
+        )
+
     def beta_profile(self, attributes: Names | None = None) -> BetaProfile:
         """γ at every β, from one grouping."""
         data, chosen = self._data, self._data.select(attributes)
@@ -280,7 +295,22 @@ class Table:
         with self._analysis(None, Goal.of("lower", beta)) as analysis:
             return analysis.significance(chosen)
 
-    # SQL to take away
+    # To take away
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        beta: Number = 1,
+        epsilon: Number | None = None,
+        dialect: str | None = None,
+    ) -> Overview:
+        """Write one self-contained HTML page about the table, and return its main finding."""
+        from roughsql.report import write
+
+        self._protect(Path(path))
+        name, dialect = self._data.source.table_name, dialect_for(self._data.engine, dialect)
+        return write(self, path, name, dialect, precision(beta), epsilon)
 
     def sql(
         self,
@@ -373,13 +403,14 @@ class Table:
         *,
         added: Sequence[tuple[str, bool]],
         whole_rows: bool = True,
+        keys: Sequence[Column] = (),  # what the result starts with, if not `chosen`
     ) -> Relation:
         """One definition, for the engine's view and for the user's own table."""
         data = self._data
         if whole_rows:
             columns = [(column.name, column.kind == "text") for column in data.source.columns]
         else:
-            columns = [(column.name, self._is_text(column)) for column in chosen]
+            columns = [(column.name, self._is_text(column)) for column in keys or chosen]
         taken = {name.casefold() for name in (self.decision, *(name for name, _ in columns))}
         columns += [(unused(name, taken), is_text) for name, is_text in added]
 

@@ -12,6 +12,7 @@ from roughsql.errors import EngineError, OptionError, RoughSQLError, SourceError
 if TYPE_CHECKING:
     from roughsql.opening import table
     from roughsql.relation import Relation
+    from roughsql.rules import Rule, Rules
     from roughsql.statements import sql
     from roughsql.tables import Table
 
@@ -21,6 +22,8 @@ _HOMES = {
     "sql": "statements",
     "Table": "tables",
     "Relation": "relation",
+    "Rule": "rules",
+    "Rules": "rules",
 }
 
 __all__ = [
@@ -28,6 +31,8 @@ __all__ = [
     "OptionError",
     "Relation",
     "RoughSQLError",
+    "Rule",
+    "Rules",
     "SourceError",
     "Table",
     "sql",

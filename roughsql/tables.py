@@ -46,6 +46,7 @@ from roughsql.statements import Statement, dialect_for
 
 if TYPE_CHECKING:
     from roughsql.queries.bins import Cuts
+    from roughsql.rules import Rules
 
 _UNSET = object()
 
@@ -339,6 +340,30 @@ class Table:
         dialect = dialect_for(data.engine, dialect)
         rows = data.public(chosen, dialect, table, whole_rows=request.whole_rows)
         return request.query(rows).sql(dialect, pretty=True)
+
+    def rules(
+        self,
+        attributes: Names | Reduct | None = None,
+        *,
+        beta: Number = 1,
+        min_support: int = 1,
+        majority: bool = False,
+    ) -> Rules:
+        """IF … THEN rules with a confidence of at least β, by default from a reduct.
+
+        With `majority`, every class gets a rule for its commonest decision instead.
+        """
+        from roughsql.rules import induce
+
+        level, least = precision(beta), whole_number(min_support, "min_support")
+        if majority and level != 1:
+            raise OptionError("majority takes any share of a class, so it does not go with beta.")
+        if attributes is None:
+            kind = "distribution" if majority else "lower"
+            attributes = self.reduct(beta=level, preserve=kind, measure_steps=False)
+        names = attributes.attributes if isinstance(attributes, Reduct) else attributes
+        chosen = self._data.select(names)
+        return induce(self._data, chosen, None if majority else level, least, self._protect)
 
     @contextmanager
     def _analysis(self, attributes: Names | None, goal: Goal) -> Iterator[Analysis]:

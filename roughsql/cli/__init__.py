@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from roughsql.cli import reducts, regions, report, statements
+from roughsql.cli import reducts, regions, report, rules, statements
 from roughsql.errors import RoughSQLError
 from roughsql.results.text import printable
 
@@ -15,7 +15,13 @@ BAD_INPUT = 2  # 1 is the verdict of `check`
 
 
 @click.group(
-    commands=[*reducts.COMMANDS, *regions.COMMANDS, *report.COMMANDS, *statements.COMMANDS],
+    commands=[
+        *reducts.COMMANDS,
+        *regions.COMMANDS,
+        *report.COMMANDS,
+        *rules.COMMANDS,
+        *statements.COMMANDS,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="roughsql", prog_name="roughsql")

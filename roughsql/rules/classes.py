@@ -1,0 +1,129 @@
+"""U/R with its decision counts, grouped by the engine and coded the same way on each."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import nan
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roughsql.algorithms.encoding import Dictionary
+from roughsql.binning.histogram import is_zoned
+from roughsql.dataset import Dataset
+from roughsql.errors import RoughSQLError, SourceError
+from roughsql.queries import build, conflicts
+from roughsql.queries.chain import Chain
+from roughsql.queries.classes import decision_counts
+from roughsql.sources.source import Column
+
+# What may come into Python. A class counts once for each decision in it.
+MAX_CLASSES = 2_000_000
+MAX_VALUES = 50_000_000  # classes × attributes
+MAX_KEY_CLASSES = 200_000  # where nine rows in ten have a class of their own
+
+INSTEAD = (
+    'Take the attributes that matter from reduct(epsilon="auto") (--epsilon auto), or cut numbers '
+    "into bins (--bins). Then let beta (--beta 0.8) allow exceptions, and min_support "
+    "(--min-support) leave out rare rules."
+)
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Classes and values are in ascending order. A cell is a class and a decision in it."""
+
+    values: Sequence[Sequence[Any]]  # by attribute and code
+    bins: Sequence[int]  # by attribute: how many of its first codes are intervals
+    codes: NDArray[np.int32]  # attribute × class
+    decisions: Sequence[Any]  # by code
+    cell_class: NDArray[np.intp]
+    cell_decision: NDArray[np.int32]
+    cell_size: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return int(self.codes.shape[1])
+
+    def sizes(self, decision: int | None = None) -> NDArray[np.int64]:
+        """The rows of each class: all, or those with one decision."""
+        cells = slice(None) if decision is None else self.cell_decision == decision
+        sums = np.bincount(self.cell_class[cells], self.cell_size[cells], len(self))
+        return sums.astype(np.int64)
+
+    def totals(self, within: NDArray[np.bool_] | None = None) -> NDArray[np.int64]:
+        """The rows of each decision: all, or those in some classes."""
+        cells = slice(None) if within is None else within[self.cell_class]
+        sums = np.bincount(self.cell_decision[cells], self.cell_size[cells], len(self.decisions))
+        return sums.astype(np.int64)
+
+    def majorities(self) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+        """Each class's commonest decision, and its rows. A tie goes to the table's commoner."""
+        overall = self.totals()[self.cell_decision]
+        order = np.lexsort([-overall, -self.cell_size, self.cell_class])
+        first = order[np.searchsorted(self.cell_class, np.arange(len(self)))]
+        return self.cell_decision[first], self.cell_size[first]
+
+
+def fetch(data: Dataset, attributes: Sequence[Column]) -> Classes:
+    engine, rows = data.engine, data.rows(attributes)
+    with engine.analysis():
+        counts = engine.materialise(decision_counts(Chain(rows), rows.attributes))
+        [(cells, size)] = engine.rows(conflicts.tally(counts))
+        _require_few(cells, size, len(attributes))
+        query = build.select(*rows.attributes, rows.decision, "n", source=counts)
+        *arrays, sizes = engine.arrays(query)
+    columns = [*attributes, data.decision]
+    coded = [_coded(data, *pair) for pair in zip(columns, arrays, strict=True)]
+    codes = np.array([column for _, column in coded])
+    order = np.lexsort(codes[::-1])
+    codes = codes[:, order]
+    starts = np.append(True, (codes[:-1, 1:] != codes[:-1, :-1]).any(axis=0))
+    return Classes(
+        values=[values for values, _ in coded[:-1]],
+        bins=[len(data.cuts[c].labels) if c in data.cuts else 0 for c in attributes],
+        codes=np.ascontiguousarray(codes[:-1, starts]),
+        decisions=coded[-1][0],
+        cell_class=np.cumsum(starts) - 1,
+        cell_decision=codes[-1],
+        cell_size=np.asarray(sizes, np.int64)[order],
+    )
+
+
+def _require_few(cells: int, rows: int, attributes: int) -> None:
+    if not cells:
+        raise SourceError("The table has no rows.")
+    near_key = cells >= 0.9 * rows
+    limit = min(MAX_KEY_CLASSES if near_key else MAX_CLASSES, MAX_VALUES // max(1, attributes))
+    if cells > limit:
+        raise RoughSQLError(
+            f"The attributes {'are nearly a key: they ' * near_key}split {rows:,} rows into "
+            f"{cells:,} groups, and rules are drawn from at most {limit:,}. {INSTEAD}"
+        )
+
+
+def _coded(
+    data: Dataset, column: Column, array: NDArray[Any]
+) -> tuple[list[Any], NDArray[np.int32]]:
+    """A column's values in order, NaN and NULL last, and each cell's place among them."""
+    dictionary = Dictionary()
+    codes = dictionary.encode(array)
+    found = dictionary.values
+    if column in data.cuts:
+        ordered: list[Any] = list(data.cuts[column].labels)
+        ordered += [value for value in ("NaN", None) if value in found]
+    else:
+        ordinary = [value for value in found if value is not None and value is not nan]
+        ordered = sorted(ordinary, key=repr if column.kind == "other" else None)
+        ordered += [value for value in (nan, None) if value in found]
+    place = {value: n for n, value in enumerate(ordered)}
+    places = np.array([place[value] for value in found], np.int32)
+    return [_plain(data, column, value) for value in ordered], places[codes]
+
+
+def _plain(data: Dataset, column: Column, value: Any) -> Any:
+    """A value that means the same in SQL in any session."""
+    if isinstance(value, dt.datetime) and is_zoned(column):
+        return value.astimezone(dt.UTC) if value.tzinfo else value.replace(tzinfo=dt.UTC)
+    return str(value) if isinstance(value, UUID) else data.value(column, value)

@@ -1,0 +1,210 @@
+"""Sequential covering: describe a class that has no rule yet, as briefly as it allows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roughsql.algorithms.universe import progress
+from roughsql.errors import RoughSQLError
+from roughsql.rules.bitsets import Bits, Index, Test, members, packed
+from roughsql.rules.classes import INSTEAD, Classes
+
+MAX_RULES = 100_000
+FORECAST_EVERY = 500  # rules
+TRIALS = 16  # a way to start a rule rests once it has lost so often in a row
+
+NO_LABEL = -1
+
+
+@dataclass(frozen=True)
+class Draft:
+    tests: tuple[Test, ...]  # one for each attribute that it uses
+    decision: int
+    matched: int  # rows that pass the tests
+    support: int  # of those, the rows with the decision
+    classes: NDArray[np.intp]  # that pass the tests
+
+
+class Covering:
+    """With `beta` None, every class is to get its majority decision."""
+
+    def __init__(self, classes: Classes, beta: Fraction | None, min_support: int) -> None:
+        self.classes, self.beta, self.min_support = classes, beta, min_support
+        self.index = Index(classes)
+        self.sizes = classes.sizes()
+        self.labels, largest = classes.majorities()
+        if beta is not None:
+            self.labels[largest * beta.denominator < self.sizes * beta.numerator] = NO_LABEL
+        self.dispensable_first = _by_significance(classes.codes, self.labels)
+        self.drafted = 0
+
+    def rules(self) -> Iterator[Draft]:
+        for decision in np.unique(self.labels[self.labels != NO_LABEL]).tolist():
+            yield from _Concept(self, decision).rules()
+
+
+class _Concept:
+    """The search for the rules of one decision."""
+
+    def __init__(self, covering: Covering, decision: int) -> None:
+        self.covering, self.decision = covering, decision
+        self.index, self.sizes = covering.index, covering.sizes
+        self.own = covering.classes.sizes(decision)
+        self.wanted = covering.labels == decision
+        self.open = self.wanted.copy()  # those that no rule has reached
+        self.open_bits, self.others = packed(self.open), packed(~self.wanted)
+        # Below β = 1 a rule may take in other classes, but none that merits a rule of its own.
+        self.tolerance = None if covering.beta == 1 else covering.beta
+        rivals = ~self.wanted & (covering.labels != NO_LABEL) & (self.sizes >= covering.min_support)
+        self.barred = packed(rivals) if self.tolerance else self.others
+        self.losses = [0, 0]
+        self.left = int(self.open.sum())
+
+    def rules(self) -> list[Draft]:
+        seeds = np.flatnonzero(self.wanted)
+        drafts = []
+        for seed in seeds[np.argsort(-self.own[seeds], kind="stable")].tolist():
+            if self.open[seed]:
+                draft, bits = self._best(seed)
+                self.open[draft.classes] = False
+                self.open_bits &= ~bits
+                if draft.support >= self.covering.min_support:
+                    drafts.append(draft)
+                self._count()
+        return self._irredundant(drafts)
+
+    def _best(self, seed: int) -> tuple[Draft, Bits]:
+        """The better of two rules: one grown from no test, and one cut down from all of them.
+
+        Growing finds the broad rules of a wide table, but is blind where attributes only tell
+        together, as in an XOR.
+        """
+        tests = self.index.tests_of(seed, self.covering.dispensable_first)
+        everyone = self.covering.drafted % TRIALS == 0
+        found = {
+            way: self._shortened(start(tests))
+            for way, start in enumerate((self._grown, list))
+            if everyone or self.losses[way] < TRIALS
+        }
+
+        def merit(way: int) -> tuple[bool, int, int, int]:
+            draft = found[way][0]
+            new = int(self.own[draft.classes] @ self.open[draft.classes])
+            return draft.support >= self.covering.min_support, new, draft.support, -len(draft.tests)
+
+        winner = max(found, key=merit) if len(found) > 1 else min(found)
+        self.losses[winner] = 0
+        self.losses[1 - winner] += 1
+        return found[winner]
+
+    def _grown(self, tests: Sequence[Test]) -> list[Test]:
+        """Add the test with the greatest FOIL gain until only wanted classes pass. Last first."""
+        passing = np.array([self.index.passing(test) for test in tests])
+        inside = np.array([self.open_bits, self.others])
+        good, bad = np.bitwise_count(inside).sum(axis=1).tolist()
+        chosen = []
+        while bad:
+            goods, bads = np.bitwise_count(inside[:, None] & passing).sum(axis=2, dtype=np.int32)
+            gains = goods * np.log(goods / (goods + bads) * ((good + bad) / good))
+            best = int(np.where(bads < bad, gains, -np.inf).argmax())
+            chosen.append(tests[best])
+            good, bad = int(goods[best]), int(bads[best])
+            inside &= passing[best]
+            if 2 * (good + bad) < inside.shape[1]:  # most words are empty by now
+                [alive] = (inside[0] | inside[1]).nonzero()
+                inside, passing = inside[:, alive], passing[:, alive]
+        return chosen[::-1]
+
+    def _shortened(self, tests: list[Test]) -> tuple[Draft, Bits]:
+        """Drop, in the order given, each test that the rule holds without."""
+        while True:
+            later = [self.index.everything]
+            for test in tests[:0:-1]:
+                later.append(later[-1] & self.index.passing(test))
+            kept, bits = [], self.index.everything
+            for test in tests:
+                if not self._holds(bits & later.pop()):
+                    kept.append(test)
+                    bits = bits & self.index.passing(test)
+            # Confidence is not monotone, so one drop can make another possible.
+            if not self.tolerance or (kept := self._without_an_attribute(kept)) == tests:
+                break
+            tests = kept
+        inside = members(bits)
+        matched, support = int(self.sizes[inside].sum()), int(self.own[inside].sum())
+        return Draft(_merged(kept), self.decision, matched, support, inside), bits
+
+    def _without_an_attribute(self, tests: list[Test]) -> list[Test]:
+        """The tests, less both bounds of an interval if they can go together."""
+        attributes = [test.attribute for test in tests]
+        for attribute in (a for a in dict.fromkeys(attributes) if attributes.count(a) > 1):
+            rest = [test for test in tests if test.attribute != attribute]
+            sets = [self.index.everything, *map(self.index.passing, rest)]
+            if self._holds(np.bitwise_and.reduce(sets)):
+                return rest
+        return tests
+
+    def _holds(self, bits: Bits) -> bool:
+        if (bits & self.barred).any():
+            return False
+        if not self.tolerance:
+            return True
+        inside = members(bits)
+        return int(self.own[inside].sum()) >= self.tolerance * int(self.sizes[inside].sum())
+
+    def _irredundant(self, drafts: list[Draft]) -> list[Draft]:
+        """Drop, weakest first, each rule whose wanted classes all have another."""
+        covers = np.zeros(len(self.wanted), np.int32)
+        for draft in drafts:
+            covers[draft.classes] += 1
+        kept = []
+        for draft in sorted(drafts, key=lambda draft: (draft.support, -len(draft.tests))):
+            if (self.wanted[draft.classes] & (covers[draft.classes] == 1)).any():
+                kept.append(draft)
+            else:
+                covers[draft.classes] -= 1
+        return kept
+
+    def _count(self) -> None:
+        """Stop as soon as the pace shows that the limit will be passed: rules only get narrower."""
+        self.covering.drafted += 1
+        drafted = expected = self.covering.drafted
+        if drafted % FORECAST_EVERY:
+            return
+        progress.info("Found %d rules", drafted)
+        before, self.left = self.left, int(self.open.sum())
+        if before < self.wanted.sum():  # the whole stretch was this decision's
+            expected += self.left * FORECAST_EVERY // (before - self.left)
+        if expected > MAX_RULES:
+            raise RoughSQLError(
+                f"The table would take more than {MAX_RULES:,} rules, of a few rows each. {INSTEAD}"
+            )
+
+
+def _merged(tests: Sequence[Test]) -> tuple[Test, ...]:
+    merged = []
+    for attribute, group in groupby(sorted(tests), lambda test: test.attribute):
+        _, firsts, lasts = zip(*group, strict=True)
+        merged.append(Test(attribute, max(firsts), min(lasts)))
+    return tuple(merged)
+
+
+def _by_significance(codes: NDArray[np.int32], labels: NDArray[np.int32]) -> list[int]:
+    """The attributes, by how many labels clash without each. A hash will do: it is only an order."""
+    weights = [np.uint64(pow(0x9E3779B97F4A7C15, a + 1, 2**64)) for a in range(len(codes))]
+    keys = np.zeros(len(labels), np.uint64)
+    for column, weight in zip(codes, weights, strict=True):
+        keys += column.astype(np.uint64) * weight
+    bits = np.uint64(int(labels.max() + 1).bit_length())
+    tags = (labels + 1).astype(np.uint64)
+
+    def clashes(a: int) -> tuple[int, int]:
+        tagged = np.sort((keys - codes[a].astype(np.uint64) * weights[a]) << bits | tags)
+        steps = tagged[1:] ^ tagged[:-1]
+        return int(np.count_nonzero((steps > 0) & (steps >> bits == 0))), -int(codes[a].max())
+
+    return sorted(range(len(codes)), key=clashes)

@@ -1,0 +1,117 @@
+"""From a table and some of its attributes to rules in the user's terms."""
+
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from functools import cache
+from math import nan
+from pathlib import Path
+
+import numpy as np
+
+from roughsql.dataset import Dataset
+from roughsql.results.text import counted
+from roughsql.rules.bitsets import Test
+from roughsql.rules.classes import fetch
+from roughsql.rules.covering import NO_LABEL, Covering, Draft
+from roughsql.rules.result import Rules
+from roughsql.rules.rule import Condition, Rule
+from roughsql.rules.scoring import Scorer
+from roughsql.sources.source import Column
+from roughsql.statements import dialect_for
+
+
+def induce(
+    data: Dataset,
+    attributes: Sequence[Column],
+    beta: Fraction | None,
+    min_support: int,
+    protect: Callable[[Path], None],
+) -> Rules:
+    """With `beta` None, every class gets its majority decision."""
+    classes = fetch(data, attributes)
+    covering = Covering(classes, beta, min_support)
+    drafts = sorted(covering.rules(), key=_precedence)
+    totals = classes.totals().tolist()
+    size = sum(totals)
+
+    predicted = np.full(len(classes), NO_LABEL)
+    for draft in reversed(drafts):
+        predicted[draft.classes] = draft.decision
+    unmatched = predicted == NO_LABEL
+    default = int(classes.totals(unmatched if unmatched.any() else None).argmax())
+    predicted[unmatched] = default
+    right = int(classes.cell_size[predicted[classes.cell_class] == classes.cell_decision].sum())
+
+    @cache
+    def condition(test: Test) -> Condition:
+        a, first, last = test
+        column, values = attributes[a], classes.values[a]
+        if column not in data.cuts:
+            return Condition(column.name, values[first])
+        if first >= classes.bins[a]:
+            return Condition(column.name, values[first] and nan)  # the bin of NULL or of NaN
+        ends = (None, *data.cuts[column].points, None)
+        label = f"{values[first].partition(', ')[0]}, {values[last].partition(', ')[2]}"
+        return Condition(column.name, label, (first, last), ends[first], ends[last + 1])
+
+    rules = tuple(
+        Rule(
+            conditions=tuple(map(condition, draft.tests)),
+            decision=classes.decisions[draft.decision],
+            support=draft.support,
+            matched=draft.matched,
+            confidence=draft.support / draft.matched,
+            coverage=draft.support / totals[draft.decision],
+            lift=draft.support * size / (draft.matched * totals[draft.decision]),
+            target=data.decision.name,
+        )
+        for draft in drafts
+    )
+    used = {test.attribute for draft in drafts for test in draft.tests}
+    scorer = Scorer(
+        rules=rules,
+        default=classes.decisions[default],
+        columns={attributes[a].name: attributes[a] for a in sorted(used)},
+        cuts={column.name: cuts for column, cuts in data.cuts.items()},
+        na=getattr(data.source, "na", ()),
+        na_in_numbers=data.source.na_applied,
+        incomplete=frozenset(
+            attributes[a].name for a in used if data.required or classes.values[a][-1] is None
+        ),
+        gives_text=data.decision.kind == "text" or data.decision in data.cuts,
+        dialect=dialect_for(data.engine, None),
+        protect=protect,
+    )
+    undecided = int(covering.sizes[unmatched & (covering.labels == NO_LABEL)].sum())
+    return Rules(
+        rules=rules,
+        default=scorer.default,
+        attributes=tuple(column.name for column in attributes),
+        decision=data.decision.name,
+        beta=beta,
+        min_support=min_support,
+        rows=size,
+        covered=int(covering.sizes[~unmatched].sum()),
+        accuracy=right / size,
+        notes=(*_advice(rules, undecided), *data.notes),
+        scorer=scorer,
+    )
+
+
+def _precedence(draft: Draft) -> tuple[object, ...]:
+    confidence = Fraction(draft.support, draft.matched)
+    return -confidence, -draft.support, len(draft.tests), draft.tests, draft.decision
+
+
+def _advice(rules: Sequence[Rule], undecided: int) -> Iterator[str]:
+    if undecided:
+        yield (
+            f"No rule covers {counted(undecided, 'row')} whose classes have no decision that "
+            "reaches β. Lower beta (--beta), or give each class its commonest decision with "
+            "majority=True (--majority)."
+        )
+    if len(rules) > 20 and 2 * sum(rule.support <= 2 for rule in rules) > len(rules):
+        yield (
+            "Most rules rest on one or two rows, so they will say little about new ones. "
+            'Try min_support (--min-support), bins (--bins) or epsilon="auto" (--epsilon auto).'
+        )

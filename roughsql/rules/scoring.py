@@ -1,0 +1,170 @@
+"""Rules applied to rows: as SQL for the user's own table, and in an engine."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlglot import exp
+
+from roughsql.binning.histogram import is_zoned
+from roughsql.dataset import find
+from roughsql.engines.base import Resources
+from roughsql.errors import OptionError, SourceError
+from roughsql.queries import build
+from roughsql.queries import rules as trees
+from roughsql.queries.bins import Cuts
+from roughsql.queries.build import Node
+from roughsql.queries.chain import unused
+from roughsql.queries.values import equals
+from roughsql.relation import Relation
+from roughsql.rules.rule import Condition, Rule
+from roughsql.sources import open_source
+from roughsql.sources.options import ReadOptions
+from roughsql.sources.source import Column, Source
+from roughsql.statements import table_reference
+
+NUMBERS = ("integer", "float", "decimal")
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """All that scoring needs of the training table, which may be closed by then."""
+
+    rules: Sequence[Rule]
+    default: Any
+    columns: Mapping[str, Column]  # those that the rules test
+    cuts: Mapping[str, Cuts]
+    na: Sequence[str]
+    na_in_numbers: bool  # a text file's `na` applies to every column, not only to text
+    incomplete: frozenset[str]  # the columns that held a NULL
+    gives_text: bool
+    dialect: str
+    protect: Callable[[Path], None]
+
+    def expression(self) -> Node:
+        """On the user's raw columns."""
+        return self._case(self._raw)
+
+    def predict(
+        self, source: Any, engine: str | None, connection: Any, resources: Resources, **layout: Any
+    ) -> Relation:
+        texts = [name for name, column in self.columns.items() if column.kind == "text"]
+        reading = ReadOptions(expected=tuple(self.columns), text=texts, **layout)
+        opened = open_source(source, engine, connection, resources, reading)
+        with ExitStack() as on_failure:
+            on_failure.callback(opened.engine.close)
+            found = {name: _counterpart(opened, name) for name in self.columns}
+            on_failure.pop_all()
+        added = unused("prediction", {column.name.casefold() for column in opened.columns})
+
+        def scored(rows: str | Node, name_of: Callable[[Column], str], alias: str) -> exp.Query:
+            values = {
+                name: self._converted(column, name_of(column), self.columns[name])
+                for name, column in found.items()
+            }
+            prediction = self._case(lambda condition: values[condition.attribute])
+            items = map(name_of, opened.columns)
+            return build.select(*items, build.named(prediction, alias), source=rows)
+
+        def printed(dialect: str, table: str | None) -> exp.Query:
+            if not table and (origin := opened.origins.get(dialect)):
+                return scored(origin.copy(), lambda c: c.sql_name or c.name, added)
+            rows = table_reference(table, dialect) if table else build.table(opened.table_name)
+            items = (column.name for column in opened.columns)
+            return build.select(*items, build.named(self.expression(), added), source=rows)
+
+        def size() -> int:
+            with opened.engine.analysis():
+                [(n,)] = opened.engine.rows(build.select(build.count(), source=opened.relation))
+            return int(n)
+
+        columns = [(column.name, column.kind == "text") for column in opened.columns]
+        return Relation(
+            _Scored(opened, source if connection is None else connection, self.protect),
+            lambda: scored(opened.relation, lambda column: column.key, "prediction"),
+            printed,
+            [*columns, (added, self.gives_text)],
+            size,
+        )
+
+    def _case(self, value_of: Callable[[Condition], Node]) -> Node:
+        def test(condition: Condition) -> Node:
+            name, value = condition.attribute, condition.value
+            if condition.bins:
+                tree = self.cuts[name].within(name, *condition.bins)
+            else:
+                tree = equals(name, value)
+            return trees.reading(tree, name, value_of(condition))
+
+        branches = [([test(c) for c in rule.conditions], rule.decision) for rule in self.rules]
+        return trees.first_match(branches, self.default)
+
+    def _raw(self, condition: Condition) -> Node:
+        """The column with `na` applied, wherever that can change the condition's outcome."""
+        name = condition.attribute
+        kind, value = self.columns[name].kind, build.column(name)
+        if kind == "text":
+            affected = condition.value is None or condition.bins
+            return trees.without(value, self.na) if affected else value
+        if kind not in NUMBERS or not self.na_in_numbers:
+            return value
+        numbers = trees.numbers_among(self.na)
+        if name in self.incomplete and len(numbers) < len(self.na):
+            # Loaded as it is, a column with a `?` is text; loaded with care, it is numbers.
+            return trees.without(
+                trees.parsed(trees.without(trees.as_text(value), self.na), kind), numbers
+            )
+        return trees.without(value, numbers)
+
+    def _converted(self, column: Column, name: str, trained: Column) -> Node:
+        """A column in the type that the rules were found on, whatever format it came from."""
+        have, want = _kind(column), _kind(trained)
+        value: Node = build.column(name)
+        if "single" in (have, want) and have != want and {column.kind, trained.kind} == {"float"}:
+            value = trees.parsed(trees.as_text(value), want)  # 0.1 is 0.1 at either width
+        elif column.kind in NUMBERS and trained.kind in NUMBERS:
+            if trained.kind == "float" and column.kind != "float":
+                value = trees.parsed(value, want)
+        elif have != want and "other" not in (have, want):
+            # An integer's rule cannot match 1.5, but 1.5 is no error.
+            value = trees.parsed(trees.as_text(value), "float" if want == "integer" else want)
+        if trained.kind in NUMBERS and self.na_in_numbers:
+            value = trees.without(value, trees.numbers_among(self.na))
+        return value
+
+
+class _Scored:
+    """What a Relation needs of its table: an engine that lives as long as it does."""
+
+    def __init__(self, source: Source, read: Any, training: Callable[[Path], None]) -> None:
+        self._data = source
+        is_path = isinstance(read, str | os.PathLike)
+        self._path = Path(read).expanduser().absolute() if is_path else None
+        self._training = training
+        weakref.finalize(self, source.engine.release)
+
+    def _protect(self, output: Path) -> None:
+        from roughsql.opening import _protect
+
+        _protect(self._path, output)
+        self._training(output)
+
+
+def _counterpart(source: Source, name: str) -> Column:
+    try:
+        [column] = find(source.columns, [name])
+    except OptionError as error:
+        raise SourceError(f"The rules need the column {name!r}. {error}") from None
+    return column
+
+
+def _kind(column: Column) -> str:
+    if column.kind == "float" and column.dtype.lower() in ("float", "float32", "real", "float4"):
+        return "single"
+    return "zoned" if column.kind == "timestamp" and is_zoned(column) else column.kind

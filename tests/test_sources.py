@@ -84,7 +84,7 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_odd_names_and_na(form, engine, tmp_path):
-    read = Read(FORMS[form](ODD, tmp_path), engine, na=["?"])
+    read = Read(FORMS[form](ODD, tmp_path), engine, na=["?", "NA", "it's"])
     assert read.names == ODD_NAMES
     read.holds(ODD.row(0), (None,) * len(ODD_NAMES))
 

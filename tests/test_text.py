@@ -115,6 +115,16 @@ def test_na_and_text_options(read, size):
     found.holds((None, "1", None), (2, None, 3), (None, None, None))
 
 
+def test_a_word_among_numbers_is_named(read):
+    assert "'n/a'" in read("a,b\n1,x\nn/a,y\n").source.notes[0]
+    assert read("a,b\n1,x\nn/a,y\n", na="n/a").source.notes == ()
+
+
+def test_a_wide_file(read):
+    row = [n if n % 2 else f"v{n}" for n in range(250)]
+    read(as_csv([f"n{n}" for n in range(250)], row)).holds(tuple(row))
+
+
 def test_dates_and_case_twins(read, size):
     found = read(
         "a,b,c,d,e\n2024-01-31,2024-01-31 10:00,2024-02-30,Yes,2024-01-01T00:00:00Z\n"

@@ -105,7 +105,7 @@ def _query(engine: DuckDB, text: str) -> Node:
     if not tokens or (tokens[0][1] != duckdb.token_type.keyword and raw[tokens[0][0]] != ord("(")):
         raise _unknown_table(engine, text)
     try:
-        statements = engine.connection.extract_statements(text)  # type: ignore[union-attr]
+        statements = duckdb.extract_statements(text)
     except duckdb.Error as error:
         if len(text.split()) == 1:
             raise _unknown_table(engine, text) from None

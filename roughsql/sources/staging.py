@@ -43,6 +43,7 @@ def adopt_staged(engine: Engine, path: Path, names: Sequence[str], label: str) -
 @contextmanager
 def reading(label: str, *failures: type[BaseException]) -> Iterator[None]:
     """Turn what an engine or a library raises on bad input into one message."""
+    failures = (OSError, *failures)
     try:
         yield
     except UnicodeError as error:
@@ -55,7 +56,7 @@ def reading(label: str, *failures: type[BaseException]) -> Iterator[None]:
         if not failed:  # out of memory or disk
             raise
         raise SourceError(f"Cannot read {label}: {reason}") from None
-    except (OSError, *failures) as error:
+    except failures as error:
         if "No space left" in str(error):
             raise exhausted("disk") from None
         reason = getattr(error, "strerror", None) or first_line(error)

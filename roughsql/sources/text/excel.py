@@ -54,7 +54,7 @@ def _choose_sheet(book: Any, options: ReadOptions, label: str) -> str:
     from python_calamine import SheetVisibleEnum
 
     expected = {name.casefold() for name in options.expected}
-    scores = {}
+    scores: dict[str, tuple[bool, int, bool]] = {}
     for sheet in book.sheets_metadata:
         top = _sheet(book, sheet.name).to_python(nrows=_HEADER_ROWS)
         words = {str(cell).strip().casefold() for row in top for cell in row}

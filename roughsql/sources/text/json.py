@@ -92,7 +92,7 @@ def _keys(parser: DuckDB, objects: Node, label: str) -> list[str]:
         build.named(sql.call("GENERATE_SUBSCRIPTS", "names", 1), "place"),
         source=relation,
     )
-    order = [build.most("place"), build.least("place"), "name"]
+    order: list[build.Term] = [build.most("place"), build.least("place"), "name"]
     limit = parser.max_columns + 1
     found = parser.rows(
         build.select("name", source=places, group=["name"], order=order, limit=limit)

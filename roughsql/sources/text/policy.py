@@ -1,7 +1,7 @@
 """The type that each column of text gets. No choice made here merges two distinct values."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -97,16 +97,11 @@ def plan(parser: DuckDB, cells: Cells, options: ReadOptions, label: str) -> Plan
         and _all_numbers(profile)
     }
     marks = _decimal_marks(list(numeric.values()), cells.delimiter, options.decimal)
-    columns, notes = [], []
+    columns = []
     for position, profile in kept.items():
         reading = _number(profile, *marks) if position in numeric else _other(profile)
         columns.append(ColumnPlan(position, profile, reading))
-    unsure = [c for c in columns if c.position in numeric and c.reading == "text"]
-    if unsure and not options.decimal:
-        notes.append(
-            f"Column {cells.names[unsure[0].position]!r} was read as text, since its marks may not "
-            "be decimal marks. If they are, say which with --decimal."
-        )
+    notes = list(_hints(columns, cells, numeric.keys(), options))
 
     empty = 0
     if columns and not cells.is_json and all(column.profile.has_blank for column in columns):
@@ -116,6 +111,30 @@ def plan(parser: DuckDB, cells: Cells, options: ReadOptions, label: str) -> Plan
     if empty:
         notes.append(f"{empty:,} row{' was' if empty == 1 else 's were'} empty, and left out.")
     return Plan(columns, bool(empty), notes)
+
+
+def _hints(
+    columns: Sequence[ColumnPlan], cells: Cells, numeric: Container[int], options: ReadOptions
+) -> Iterator[str]:
+    """Why columns that look like numbers stay text, once for each cause."""
+    text = {cells.names[c.position]: c for c in columns if c.reading == "text"}
+    for name, column in text.items():
+        if column.position in numeric and not options.decimal:
+            yield (
+                f"Column {name!r} was read as text, since its marks may not be decimal marks. "
+                "If they are, say which with --decimal."
+            )
+            break
+    for name, column in text.items():
+        shapes, word = column.profile.shapes, column.profile.lone_word
+        if word and shapes & ~NOT_NUMBERS and not any(map(str.isdigit, word)):
+            if column.position in cells.nominal or options.keeps_text(name):
+                continue
+            yield (
+                f"Column {name!r} was read as text, since it holds {word[:40]!r} among its "
+                "numbers. If that marks a missing value, name it with --na."
+            )
+            break
 
 
 def _count(parser: DuckDB, cells: Cells, where: Node | None = None) -> int:

@@ -15,6 +15,7 @@ from roughsql.sources.text.cells import Cells
 from roughsql.sources.text.records import BLANKS
 
 TALL = 300_000  # rows; from here, a query for each column beats one for all
+_UNPIVOTED = 100  # columns at a time: the cost of each grows with their number
 _SAMPLE = 10_000
 _EXACT_DIGITS = 15  # two numbers of this many digits are never the same double
 _MAX_DIGITS = 17  # all that a double needs
@@ -56,6 +57,7 @@ class Profile:
     one_spelling: bool = False  # of its dates
     fits_doubles: bool = True  # as doubles, no two of its numbers would merge
     case_twins: tuple[str, str] | None = None
+    lone_word: str | None = None  # its only value of the shape OTHER
 
 
 def trimmed(term: Term) -> Node:
@@ -87,20 +89,15 @@ def _values(parser: DuckDB, cells: Cells, rows: int) -> Iterator[str]:
     if not columns:
         return
 
-    def with_value(query: exp.Select) -> exp.Select:
+    def with_value(query: exp.Query) -> exp.Select:
         value = build.named(sql.call("TRIM", "raw", BLANKS), "value")
         return build.select(exp.Star(), value, source=query)
 
     if rows < TALL:
-        positions, texts = (
-            exp.Array(expressions=build.nodes(x)) for x in (columns, columns.values())
-        )
-        unpivoted = build.select(
-            build.named(sql.call("UNNEST", positions), "position"),
-            build.named(sql.call("UNNEST", texts), "raw"),
-            source=cells.relation,
-        )
-        yield parser.materialise(with_value(unpivoted.distinct(copy=False)))
+        items = list(columns.items())
+        groups = (dict(items[n : n + _UNPIVOTED]) for n in range(0, len(items), _UNPIVOTED))
+        unpivoted = build.union_all([_unpivot(cells.relation, group) for group in groups])
+        yield parser.materialise(with_value(unpivoted))
         return
     sample = build.select(source=cells.relation, limit=_SAMPLE)
     counts = (sql.call("APPROX_COUNT_DISTINCT", key) for key in columns.values())
@@ -111,6 +108,15 @@ def _values(parser: DuckDB, cells: Cells, rows: int) -> Iterator[str]:
         values = values.distinct(distinct=repetitive, copy=False)
         query = with_value(build.select(build.named(position, "position"), "raw", source=values))
         yield parser.materialise(query) if repetitive else parser.view(query)
+
+
+def _unpivot(relation: str, columns: dict[int, str]) -> exp.Select:
+    positions, texts = (exp.Array(expressions=build.nodes(x)) for x in (columns, columns.values()))
+    return build.select(
+        build.named(sql.call("UNNEST", positions), "position"),
+        build.named(sql.call("UNNEST", texts), "raw"),
+        source=relation,
+    ).distinct(copy=False)
 
 
 def _profile(
@@ -127,22 +133,24 @@ def _profile(
     has_capitals = build.op(
         exp.And, _has("shape", NOT_NUMBERS), build.op(exp.NEQ, sql.call("LOWER", "value"), "value")
     )
+    other = build.case((_has("shape", Shape.OTHER), "value"))
     query = build.select(
         "position",
         sql.call("BIT_OR", "shape"),
         sql.call("BOOL_OR", build.op(exp.NEQ, "raw", "value")),
         exp.Filter(this=sql.call("LIST", spelled_null), expression=exp.Where(this=is_null)),
         sql.call("BOOL_OR", build.is_null("raw")),
-        build.op(exp.EQ, build.least(spelling), build.most(spelling.copy())),
+        _only(spelling),
+        _only(other),
         sql.call("BOOL_OR", has_capitals),
         source=shaped,
         group=["position"],
     )
     found, cased, long = {}, [], []
-    for position, bits, padded, seen, empty, one_spelling, capitals in parser.rows(query):
+    for position, bits, padded, seen, empty, one_spelling, word, capitals in parser.rows(query):
         shapes, seen = Shape(bits), tuple(sorted(seen or ()))
         found[position] = Profile(
-            shapes, bool(padded), seen, empty or "" in seen, bool(one_spelling)
+            shapes, bool(padded), seen, empty or "" in seen, bool(one_spelling), lone_word=word
         )
         if capitals:
             cased.append(position)
@@ -163,6 +171,12 @@ def _profile(
     for (position,) in parser.rows(_lossy_as_doubles(of(long))) if long else ():
         found[position] = replace(found[position], fits_doubles=False)
     return found
+
+
+def _only(value: Node) -> Node:
+    """A group's value, if it has exactly one."""
+    alone = build.op(exp.EQ, build.least(value.copy()), build.most(value.copy()))
+    return build.case((alone, build.least(value)))
 
 
 def _has(term: Term, shapes: Shape) -> Node:

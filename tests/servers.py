@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,7 +28,7 @@ def free_port():
 
 def _postgres_programs():
     if found := shutil.which("initdb"):
-        return Path(found).parent
+        return Path(found).resolve().parent
     debian = Path("/usr/lib/postgresql").glob("*/bin/initdb")
     newest = max(debian, key=lambda path: float(path.parts[-3]), default=None)
     return newest.parent if newest else missing("PostgreSQL")
@@ -40,21 +42,22 @@ def postgres_server():
     with tempfile.TemporaryDirectory(prefix="postgres-for-tests-") as folder:
         if owner:
             shutil.chown(folder, owner)
-
-        def run(program, *arguments):
-            command = [programs / program, "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=owner, check=True, capture_output=True)
-
         Path(folder, "password").write_text(PASSWORD)
         login = ["--username=postgres", "--pwfile=password", "--auth=scram-sha-256"]
-        run("initdb", *login, "--encoding=UTF8", "--locale=C", "--no-sync")
+        initdb = [programs / "initdb", "data", *login, "--encoding=UTF8", "--locale=C", "--no-sync"]
+        subprocess.run(initdb, cwd=folder, user=owner, check=True, capture_output=True)
         port = free_port()
-        options = f"-h 127.0.0.1 -p {port} -k '' -c fsync=off"
-        run("pg_ctl", "start", "--wait", "--log=log", "-o", options)
-        try:
-            yield f"postgresql://postgres:{PASSWORD}@127.0.0.1:{port}/postgres"
-        finally:
-            run("pg_ctl", "stop", "--mode=immediate")
+        address = ["-h", "127.0.0.1", "-p", str(port)]
+        command = [programs / "postgres", "-D", "data", *address, "-k", "", "-c", "fsync=off"]
+        # A child, not a daemon, so that whatever kills the tests' process group ends it too.
+        with subprocess.Popen(command, cwd=folder, user=owner, stderr=subprocess.DEVNULL) as server:
+            try:
+                while subprocess.run([programs / "pg_isready", "--quiet", *address]).returncode:
+                    assert server.poll() is None, "PostgreSQL did not start"
+                    time.sleep(0.05)
+                yield f"postgresql://postgres:{PASSWORD}@127.0.0.1:{port}/postgres"
+            finally:
+                server.send_signal(signal.SIGQUIT)
 
 
 def require_java():

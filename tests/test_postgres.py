@@ -305,7 +305,7 @@ def test_without_temporary_tables(admin, postgres_url, limit, tmp_path):
         with planted(connection) as table:
             assert set(table.reduct().attributes) == set(table.core().attributes) == REDUCT
             table.conflict_set(["a", "b"]).write(tmp_path / "out.csv")
-            assert set(pl.read_csv(tmp_path / "out.csv")["a"]) == {5}
+            assert set(pl.read_csv(tmp_path / "out.csv", infer_schema=False)["a"]) == {"5"}
             connection.execute("BEGIN")
             with pytest.raises(roughsql.EngineError, match="REPEATABLE READ"):
                 table.reduct()

@@ -21,7 +21,7 @@ from roughsql.queries import build
 pytest.importorskip("pyspark")
 pytestmark = [
     pytest.mark.xdist_group("spark"),
-    pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas"),
+    pytest.mark.filterwarnings("ignore:PySpark does not yet fully support|.RETRIES_EXCEEDED"),
 ]
 
 # More granules than the working set holds. The decision needs a and b; one rare value needs c.

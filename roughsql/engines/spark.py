@@ -78,7 +78,9 @@ class Spark(Engine):
                 copies = 1 if master.partition("[")[0] == "local" else 2
                 level = StorageLevel(True, True, False, False, copies)
                 with activated(self.session):
-                    frame = self._checkpoints[name] = frame.localCheckpoint(storageLevel=level)
+                    self._checkpoints[name] = frame.localCheckpoint(storageLevel=level)
+                # A checkpoint keeps its source's column ids, and then cannot be joined with it.
+                frame = self._checkpoints[name].toDF(*frame.columns)
             frame.createTempView(name)
 
     def _drop(self, name: str) -> None:

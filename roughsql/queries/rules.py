@@ -5,7 +5,7 @@ from decimal import Decimal, InvalidOperation
 
 from sqlglot import exp
 
-from roughsql.queries.build import Node, Term, case, cast, column, fold, node, op, text
+from roughsql.queries.build import Node, Term, case, cast, fold, node, op, text
 from roughsql.queries.values import literal
 
 _TYPES = {
@@ -73,7 +73,7 @@ def numbers_among(spellings: Sequence[str]) -> list[Decimal]:
 
 def reading(condition: Node, name: str, value: Node) -> Node:
     """The condition, on `value` in place of the column `name`."""
-    if value != column(name):
+    if not (isinstance(value, exp.Column) and value.name == name):
         for found in list(condition.find_all(exp.Column)):
             found.replace(value.copy())
     return condition

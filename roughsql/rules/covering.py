@@ -15,7 +15,9 @@ from roughsql.rules.classes import INSTEAD, Classes
 
 MAX_RULES = 100_000
 FORECAST_EVERY = 500  # rules
-TRIALS = 16  # a way to start a rule rests once it has lost so often in a row
+# From so many classes on, only one rule in TRIAL_EVERY is started in both ways.
+MANY_CLASSES = 20_000
+TRIAL_EVERY = 16
 
 NO_LABEL = -1
 
@@ -61,7 +63,7 @@ class _Concept:
         self.tolerance = None if covering.beta == 1 else covering.beta
         rivals = ~self.wanted & (covering.labels != NO_LABEL) & (self.sizes >= covering.min_support)
         self.barred = packed(rivals) if self.tolerance else self.others
-        self.losses = [0, 0]
+        self.wins = [0, 0]
         self.left = int(self.open.sum())
 
     def rules(self) -> list[Draft]:
@@ -84,21 +86,23 @@ class _Concept:
         together, as in an XOR.
         """
         tests = self.index.tests_of(seed, self.covering.dispensable_first)
-        everyone = self.covering.drafted % TRIALS == 0
-        found = {
-            way: self._shortened(start(tests))
-            for way, start in enumerate((self._grown, list))
-            if everyone or self.losses[way] < TRIALS
-        }
+        ways = self._grown, list
+        if (
+            len(self.open) >= MANY_CLASSES
+            and any(self.wins)
+            and self.covering.drafted % TRIAL_EVERY
+        ):
+            return self._shortened(ways[self.wins[0] < self.wins[1]](tests))
+        found = [self._shortened(way(tests)) for way in ways]
 
         def merit(way: int) -> tuple[bool, int, int, int]:
             draft = found[way][0]
             new = int(self.own[draft.classes] @ self.open[draft.classes])
             return draft.support >= self.covering.min_support, new, draft.support, -len(draft.tests)
 
-        winner = max(found, key=merit) if len(found) > 1 else min(found)
-        self.losses[winner] = 0
-        self.losses[1 - winner] += 1
+        first, second = merit(0), merit(1)
+        winner = int(first < second)
+        self.wins[winner] += first != second
         return found[winner]
 
     def _grown(self, tests: Sequence[Test]) -> list[Test]:
@@ -114,9 +118,9 @@ class _Concept:
             chosen.append(tests[best])
             good, bad = int(goods[best]), int(bads[best])
             inside &= passing[best]
-            if 2 * (good + bad) < inside.shape[1]:  # most words are empty by now
-                [alive] = (inside[0] | inside[1]).nonzero()
-                inside, passing = inside[:, alive], passing[:, alive]
+            [alive] = inside.any(axis=0).nonzero()
+            if 2 * len(alive) < inside.shape[1]:
+                inside, passing = inside.take(alive, axis=1), passing.take(alive, axis=1)
         return chosen[::-1]
 
     def _shortened(self, tests: list[Test]) -> tuple[Draft, Bits]:
@@ -194,7 +198,7 @@ def _merged(tests: Sequence[Test]) -> tuple[Test, ...]:
 
 
 def _by_significance(codes: NDArray[np.int32], labels: NDArray[np.int32]) -> list[int]:
-    """The attributes, by how many labels clash without each. A hash will do: it is only an order."""
+    """The attributes, by how many labels clash without each. For an order, hashes will do."""
     weights = [np.uint64(pow(0x9E3779B97F4A7C15, a + 1, 2**64)) for a in range(len(codes))]
     keys = np.zeros(len(labels), np.uint64)
     for column, weight in zip(codes, weights, strict=True):

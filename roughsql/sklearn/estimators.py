@@ -1,0 +1,156 @@
+"""The two estimators. Each opens X and y as a decision table, and asks it one question."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    assert_all_finite,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+)
+
+from roughsql.opening import table
+from roughsql.options import Number
+from roughsql.queries.chain import unused
+from roughsql.sklearn import frames
+from roughsql.tables import Table
+
+CONTINUOUS = 10  # for the selector, a column with more values than this
+SELECTOR_BINS = 4
+CLASSIFIER_BINS = 16  # a rule joins adjacent bins, so fine ones cost it nothing
+
+
+class _OnTable(BaseEstimator):  # type: ignore[misc]
+    bins: Any
+    engine: str
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        return tags
+
+    def _automatic_bins(self, column: pl.Series) -> Any:
+        raise NotImplementedError
+
+    @contextmanager
+    def _opened(self, X: Any, y: Any) -> Iterator[tuple[Table, NDArray[Any]]]:
+        """The table, and the classes that its decision stands for."""
+        if y is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+        rows = frames.validated(self, X, reset=True)
+        wish = y.name if isinstance(getattr(y, "name", None), str) and y.name else "y"
+        y = column_or_1d(y, warn=True)
+        check_consistent_length(rows, y)
+        assert_all_finite(y, input_name="y")
+        check_classification_targets(y)
+        decision = unused(wish, {name.casefold() for name in rows.columns})
+        bins = self.bins
+        if isinstance(bins, str) and bins == "auto":
+            ordered = (c for c in rows if c.dtype.is_numeric() or c.dtype in (pl.Date, pl.Datetime))
+            bins = {column.name: self._automatic_bins(column) for column in ordered}
+        rows = rows.hstack([frames.series(y).alias(decision)])
+        with table(rows, decision, bins=bins, engine=self.engine) as opened:
+            yield opened, np.unique(y)
+
+
+class ReductSelector(SelectorMixin, _OnTable):  # type: ignore[misc]
+    """Keeps the features of a reduct. The parameters are those of `Table.reduct`.
+
+    With `bins="auto"`, a numeric or date column with more than 10 values is judged by its
+    quartiles. `transform` returns the columns as they came.
+    """
+
+    def __init__(
+        self,
+        *,
+        bins: Any = "auto",
+        beta: Number = 1,
+        preserve: str = "lower",
+        heuristic: str | None = None,
+        shortest: bool = False,
+        epsilon: Number | None = None,
+        keep: Any = (),
+        engine: str = "duckdb",
+    ) -> None:
+        self.bins = bins
+        self.beta = beta
+        self.preserve = preserve
+        self.heuristic = heuristic
+        self.shortest = shortest
+        self.epsilon = epsilon
+        self.keep = keep
+        self.engine = engine
+
+    def fit(self, X: Any, y: Any) -> Self:
+        search = {k: v for k, v in self.get_params().items() if k not in ("bins", "engine")}
+        with self._opened(X, y) as (opened, _):
+            self.reduct_ = opened.reduct(**search)
+            self.cuts_ = opened.cuts
+        self.support_ = np.array([name in self.reduct_.attributes for name in frames.names(self)])
+        return self
+
+    def _automatic_bins(self, column: pl.Series) -> Any:
+        return SELECTOR_BINS if column.drop_nulls().n_unique() > CONTINUOUS else None
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self)
+        return self.support_
+
+
+class RuleClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
+    """Predicts by `rules_`, exactly as `rules_.to_sql()` does.
+
+    With `beta` None, every class of equal rows is to get its commonest label. With `bins="auto"`,
+    rules bound numbers and dates from above and below, at up to 15 quantiles. `reduce` draws the
+    rules from a reduct, where by default each rule may pick among all features.
+    """
+
+    def __init__(
+        self,
+        *,
+        bins: Any = "auto",
+        beta: Number | None = None,
+        min_support: int = 1,
+        reduce: bool = False,
+        engine: str = "duckdb",
+    ) -> None:
+        self.bins = bins
+        self.beta = beta
+        self.min_support = min_support
+        self.reduce = reduce
+        self.engine = engine
+
+    def fit(self, X: Any, y: Any) -> Self:
+        with self._opened(X, y) as (opened, self.classes_):
+            self.rules_ = opened.rules(
+                None if self.reduce else opened.attributes,
+                beta=1 if self.beta is None else self.beta,
+                min_support=self.min_support,
+                majority=self.beta is None,
+            )
+            self.cuts_ = opened.cuts
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        check_is_fitted(self)
+        rows = frames.validated(self, X, reset=False)
+        place = unused("place", {name.casefold() for name in rows.columns})
+        needed = rows.with_row_index(place)[[place, *self.rules_.scorer.columns]]
+        scored = self.rules_.predict(needed, engine=self.engine).to_polars().sort(place)
+        codes = {label: code for code, label in enumerate(frames.series(self.classes_))}
+        return self.classes_[np.array([codes[label] for label in scored[:, -1]], np.intp)]
+
+    def _automatic_bins(self, column: pl.Series) -> Any:
+        values = column.drop_nulls().unique().sort()
+        if len(values) > CLASSIFIER_BINS:
+            return CLASSIFIER_BINS
+        return values[:-1].to_list() if len(values) > 2 else None

@@ -85,6 +85,15 @@ def test_a_dataframe_is_analysed_and_its_session_left_as_found(session, spark_se
     frame.unpersist()
 
 
+def test_a_small_stored_result_is_joined_with_no_shuffle(spark, capsys):
+    source = opened(spark.connection, "SELECT id FROM range(10)")
+    with closing(source.engine) as engine:
+        keys = engine.materialise(build.select(build.named("c0", "key"), source=source.relation))
+        where = build.among("c0", build.select("key", source=keys))
+        engine.native(build.select("c0", source=source.relation, where=where), ["id"]).explain(True)
+    assert "rightHint=(strategy=broadcast)" in capsys.readouterr().out
+
+
 def test_odd_names(session, tmp_path):
     names = ["a", "A", "*", "select", 'q"; --', "^a.*$", "x.y", "`", "%s", "{x}", "${x}", "d"]
     rows = [tuple(int(n and name in ("A", "d")) for name in names) for n in range(2)]

@@ -103,8 +103,8 @@ class Postgres(Engine):
         with self.transaction(), super().analysis(), ExitStack() as scope:
             if outermost and self.source and not (self._one_snapshot and self.steady):
                 if self.writable:  # one statement sees one snapshot
-                    self._create(self.source, build.select(source=self.source), stored=True)
                     scope.callback(self._tables.discard, self.source)
+                    self._create(self.source, build.select(source=self.source), stored=True)
                 elif not self._one_snapshot:
                     raise EngineError(
                         "The table could change during the analysis: the connection is inside a "
@@ -231,11 +231,12 @@ class Postgres(Engine):
     ) -> Iterator[pl.LazyFrame]:
         """A result, streamed to a scratch file."""
         oids = [oid for _, oid in self.describe(query)]
-        sql = SQL("COPY ({}) TO STDOUT (FORMAT csv, HEADER)").format(SQL(self.standalone(query)))
+        sql = SQL("COPY ({}) TO STDOUT (FORMAT csv)").format(SQL(self.standalone(query)))
         path = self.scratch / next(self._names)
         try:
             with self._cursor(sql.as_string()) as cursor:
                 with path.open("wb") as file, cursor.copy(sql) as copy:
+                    file.write(",".join(f"c{n}" for n in range(len(oids))).encode() + b"\n")
                     file.writelines(copy)
                 frame = postgres_values.scan_copy(path, oids, binary=form != "csv")
                 yield frame.rename(dict(zip(frame.collect_schema(), names, strict=bool(names))))

@@ -102,7 +102,7 @@ def to_array(values: Sequence[Any], oid: int) -> NDArray[Any]:
 
 
 def scan_copy(path: Path, oids: Sequence[int], *, binary: bool) -> pl.LazyFrame:
-    """The CSV file that COPY wrote. A column is typed if all its values fit, and else is text."""
+    """COPY's CSV, headed c0, c1, …. A column is typed if all its values fit, or else is text."""
     import polars as pl
 
     kinds = {f"c{n}": type_name(oid) for n, oid in enumerate(oids)}

@@ -24,6 +24,7 @@ from roughsql.errors import EngineError
 from roughsql.queries import build
 from roughsql.queries.build import Node
 
+BROADCAST_ROWS = 1_000_000
 CELLS_A_FETCH = 20_000_000  # a row set is written to a file in slices of this size
 
 
@@ -61,9 +62,22 @@ class Spark(Engine):
 
     @contextmanager
     def _lazy(self, query: exp.Query) -> Iterator[DataFrame]:
-        sql = self.sql(query)
+        sql = self.sql(self._hinted(query))
         with self.running(sql):
             yield self.session.sql(sql)
+
+    def _hinted(self, query: exp.Query) -> exp.Query:
+        """Spark cannot tell that a checkpoint is small, and would shuffle the table to join it."""
+        for table in list(query.find_all(exp.Table)):
+            joined = isinstance(table.parent, exp.Join) or table.find_ancestor(exp.In)
+            owner = table.parent_select
+            if owner and joined and table.name in self._checkpoints:
+                with self.running(f"-- count {table.name}"):
+                    small = self._checkpoints[table.name].count() <= BROADCAST_ROWS
+                if small:
+                    hint = exp.JoinHint(this="BROADCAST", expressions=[build.table(table.name)])
+                    owner.set("hint", exp.Hint(expressions=[hint]))
+        return query
 
     def _hash(self, columns: list[Node]) -> Node:
         # XXHASH64 skips a NULL, so that (NULL, 1) would hash as (1, NULL) does.

@@ -150,6 +150,10 @@ def test_files(spark, tmp_path):
         (folder := tmp_path / "parts" / f"k={key}").mkdir(parents=True)
         pl.DataFrame({"d": [decision]}).write_parquet(folder / "0.parquet")
     assert conflicts(tmp_path / "parts") == 0
+    with roughsql.table(tmp_path / "parts", "d", connection=spark.connection) as table:
+        next(folder.iterdir()).unlink()
+        with pytest.raises(roughsql.EngineError, match="FILE_NOT_EXIST"):
+            table.summary()
 
 
 @pytest.mark.parametrize(

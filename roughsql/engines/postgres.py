@@ -28,8 +28,9 @@ from roughsql.queries.build import Node
 if TYPE_CHECKING:
     import polars as pl
 
-# With no temporary tables, a result of up to this many integers is written into later queries.
+# With no temporary tables, a small, narrow result of integers is written into later queries.
 INLINED_CELLS = 200_000
+INLINED_COLUMNS = 3
 
 # Whatever the session's own settings, values must arrive whole and in one known spelling.
 _EXACT_TEXT = """
@@ -180,6 +181,8 @@ class Postgres(Engine):
             create = exp.Create(this=table, kind="TABLE", expression=body, properties=temporary)
             self.fetch(self.sql(create))
             self._tables.add(name)
+            # The planner needs little more than its size; full statistics cost as much as a pass.
+            self.fetch("SET LOCAL default_statistics_target = 2")
             self.fetch(self.sql(exp.Analyze(this=build.table(name))))
             return
         if stored and self._depth:
@@ -189,9 +192,8 @@ class Postgres(Engine):
     def _as_constants(self, query: exp.Query) -> exp.Query | None:
         """A small result of integers, such as the keys of classes, as a query on no table."""
         columns = self.describe(query)
-        if any(
-            postgres_values.type_name(oid) not in postgres_values.INTEGERS for _, oid in columns
-        ):
+        types = {postgres_values.type_name(oid) for _, oid in columns}
+        if len(columns) > INLINED_COLUMNS or not types.issubset(postgres_values.INTEGERS):
             return None
         most = INLINED_CELLS // len(columns)
         found = self.fetch(self.standalone(build.select(source=query.copy(), limit=most + 1)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -146,15 +147,17 @@ class Spark(Engine):
             yield frame.where((row >= start) & (row < end)).drop("roughsql_row")
 
     def _explain(self, error: BaseException) -> BaseException:
-        reason = first_line(error)
-        if isinstance(error, Py4JJavaError):  # its own first line names only the call
-            reason = "".join(str(error).splitlines()[1:2]).lstrip(": ") or reason
-        if "OutOfMemoryError" in reason:
+        report = str(error)
+        if "OutOfMemoryError" in report:
             return exhausted("memory")
-        if "No space left" in reason:
+        if "No space left" in report:
             return exhausted("disk")
+        reason = first_line(error)
+        if isinstance(error, Py4JJavaError):  # its first line names only the call
+            cause = re.search(r"\[[A-Z_.]{5,}\] .*", report) or re.search(r"(?<=\n: ).*", report)
+            reason = cause[0] if cause else reason
         lost = isinstance(error, ConnectionError) or type(error) is Py4JError
-        if lost or "UNAVAILABLE" in str(error) or "RETRIES_EXCEEDED" in reason:
+        if lost or "UNAVAILABLE" in report or "RETRIES_EXCEEDED" in reason:
             return EngineError("Spark cannot be reached, so there is no answer.")
         return EngineError(f"Spark failed: {reason}")
 

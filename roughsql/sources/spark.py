@@ -21,7 +21,7 @@ from roughsql.queries.build import Node
 from roughsql.sources import paths, statement
 from roughsql.sources.frames import is_a
 from roughsql.sources.names import check_names, keys, sql_names
-from roughsql.sources.partitions import partitions
+from roughsql.sources.partitions import Partition, partitions
 from roughsql.sources.source import Column, Kind, Source
 from roughsql.sources.staging import reading
 
@@ -139,16 +139,19 @@ def _open_parquet(engine: Spark, files: paths.Files) -> Source:
         reader = engine.session.read.schema(types.StructType([*stored.schema, *extra]))
         return reader.option("basePath", f"file://{files.root}").parquet(*patterns)
 
-    return _read(engine, files.label, load, _origin(files, partitioned=bool(folders)))
+    return _read(engine, files.label, load, _origin(files, folders))
 
 
-def _origin(files: paths.Files, *, partitioned: bool) -> Node | None:
+def _origin(files: paths.Files, folders: list[Partition]) -> Node | None:
     """The files as Spark's SQL names them. It sees partitions only in a whole folder."""
-    if len(files.paths) == 1 and not partitioned:
+    if len(files.paths) == 1 and not folders:
         return _scan(_pattern(files.paths[0]))
-    if not partitioned:
+    if not folders:
         listed = ",".join(_escaped(path.relative_to(files.root).as_posix()) for path in files.paths)
         return _scan(f"{_pattern(files.root)}/{{{listed}}}")
+    texts = (value for key in folders if not key.is_integer for value in key.values)
+    if any(re.fullmatch(r"[-+]?[\d.]+([eE][-+]?\d+)?", value or "") for value in texts):
+        return None  # it would read them as numbers
     with suppress(SourceError):
         if paths.find(files.root).paths == files.paths:
             return _scan(_pattern(files.root))

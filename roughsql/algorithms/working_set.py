@@ -38,7 +38,10 @@ class WorkingSet:
         keys = self._multipliers @ codes.astype(np.uint64)
         new = np.argsort(keys)  # an order of our own, since the engine's is arbitrary
         if len(self):
-            new = new[~np.isin(keys[new], self.keys(range(self.width)))]
+            held = self.keys(range(self.width))
+            by_key = np.argsort(held)
+            twins = by_key[np.searchsorted(held[by_key], keys[new]) % len(self)]
+            new = new[(self.codes[:, twins] != codes[:, new]).any(axis=0)]
         self.codes = np.hstack([self.codes, codes[:, new]])
         self.labels = np.append(self.labels, self.label_values.encode(labels)[new])
         self.sizes = np.append(self.sizes, np.asarray(sizes, np.int64)[new])

@@ -55,7 +55,8 @@ def open_ipc(files: Files, engine: Engine) -> Source:
 
 
 def _origin(files: Files, stored: Sequence[str], extra: Sequence[Partition]) -> Node:
-    options: dict[str, sql.Value] = {}
+    # A file's statistics leave NaN out, and DuckDB would otherwise trust them.
+    options: dict[str, sql.Value] = {"can_have_nan": True}
     if any("=" in pattern for pattern in files.patterns):
         options["hive_partitioning"] = False
     if not extra:

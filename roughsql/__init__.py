@@ -15,12 +15,15 @@ if TYPE_CHECKING:
     from roughsql.rules import Rule, Rules
     from roughsql.statements import sql
     from roughsql.tables import Table
+    from roughsql.tracking import Tracker, track
 
 # Loaded on first use, so that `roughsql --help` imports no engine.
 _HOMES = {
     "table": "opening",
     "sql": "statements",
     "Table": "tables",
+    "track": "tracking",
+    "Tracker": "tracking",
     "Relation": "relation",
     "Rule": "rules",
     "Rules": "rules",
@@ -35,8 +38,10 @@ __all__ = [
     "Rules",
     "SourceError",
     "Table",
+    "Tracker",
     "sql",
     "table",
+    "track",
 ]
 
 

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from roughsql.cli import reducts, regions, report, rules, statements
+from roughsql.cli import reducts, regions, report, rules, statements, track
 from roughsql.errors import RoughSQLError
 from roughsql.results.text import printable
 
@@ -21,6 +21,7 @@ BAD_INPUT = 2  # 1 is the verdict of `check`
         *report.COMMANDS,
         *rules.COMMANDS,
         *statements.COMMANDS,
+        *track.COMMANDS,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

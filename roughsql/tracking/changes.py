@@ -1,0 +1,119 @@
+"""Applies a batch to the granules, and brings the witness counts up to date."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+
+from roughsql.algorithms.universe import progress
+from roughsql.engines.duckdb import DuckDB
+from roughsql.queries.build import among, count, named, negated, node, select, union_all
+from roughsql.tracking import granules, statements
+from roughsql.tracking.batch import Batch
+from roughsql.tracking.granules import COUNTS, HALVES, PROOFS, Layout
+from roughsql.tracking.model import Settings, Standing
+from roughsql.tracking.reading import refusal
+
+# A batch of more rows than this, and than a sixteenth of the cells, is quicker to rebuild for.
+REBUILD_ROWS = 20_000
+SLOTS = 4_000_000  # cells × attributes that one query of a rebuild groups
+
+
+@dataclass(frozen=True)
+class Change:
+    engine: DuckDB
+    settings: Settings
+    inserted: Batch | None
+    deleted: Batch | None
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.settings.width)
+
+    def apply(self, before: Standing) -> tuple[Standing, bool]:
+        """The new figures, with the old reduct, and whether that is known still to preserve."""
+        size = sum(batch.size for batch in (self.inserted, self.deleted) if batch)
+        if not size:
+            return before, True
+        if not before.stored or size > max(REBUILD_ROWS, before.stored // 16):
+            return self._rebuild(before), False
+        return self._adjust(before)
+
+    def _adjust(self, before: Standing) -> tuple[Standing, bool]:
+        """Recount among the changed granules and their neighbours alone."""
+        engine, layout = self.engine, self.layout
+        changes = engine.materialise(self._rows())
+        places = engine.materialise(granules.neighbours(changes))
+        marks = named("rowid", "home"), named(granules.is_changed(changes), "changed")
+        near = engine.materialise(granules.at(places, *marks))
+        old = engine.view(select(source=near, where=node("changed")))
+        fresh = engine.materialise(self._labelled(old, changes, before))
+
+        columns = (*layout.attributes, "label", *HALVES)
+        eras = named(exp.true(), "before"), named(negated(node("changed")), "after")
+        both = [
+            select(*columns, *eras, source=near),
+            select(*columns, exp.false(), exp.true(), source=fresh),
+        ]
+        around = engine.materialise(union_all(both))
+        witnesses = list(before.witnesses)
+        self._recount(witnesses, around, layout.everything, changes)
+        [gone], [come] = (engine.rows(granules.census(cells)) for cells in (old, fresh))
+        figures = before.stored, before.rows, before.positive
+        stored, rows, positive = (n - x + y for n, x, y in zip(figures, gone, come, strict=True))
+
+        if gone[0]:
+            engine.execute(statements.delete(COUNTS, among("rowid", select("home", source=old))))
+            lost = among("granule", layout.difference(old, fresh))
+            unproven = among("attribute", select("attribute", source=PROOFS, where=lost))
+            engine.execute(statements.delete(PROOFS, unproven))
+        engine.execute(statements.insert(COUNTS, select(source=fresh)))
+        after = replace(before, witnesses=witnesses, stored=stored, rows=rows, positive=positive)
+        # Only a granule that is new, or has a new label, can break the reduct.
+        if not come[0] or not engine.rows(select(1, source=layout.difference(fresh, old), limit=1)):
+            return after, True
+        rivals = engine.materialise(granules.rivals(fresh))
+        return after, not engine.rows(layout.conflict(rivals, before.reduct))
+
+    def _rebuild(self, before: Standing) -> Standing:
+        engine, layout = self.engine, self.layout
+        progress.info("Counting granules")
+        with engine.analysis():
+            cells = self._labelled(COUNTS, engine.view(self._rows()), before)
+            engine.execute(statements.overwrite(COUNTS, cells))
+        engine.execute(statements.delete(PROOFS))
+        witnesses = [0] * len(layout.everything)
+        for n, half in enumerate(HALVES):
+            progress.info("Counting witnesses, half %d of 2", n + 1)
+            eras = named(exp.false(), "before"), named(exp.true(), "after")
+            with engine.analysis():
+                mixed = engine.materialise(granules.mixed_half(half).select(*eras, copy=False))
+                [(size,)] = engine.rows(select(count(), source=mixed))
+                others, step = layout.everything[1 - n :: 2], max(1, SLOTS // max(1, size))
+                for start in range(0, len(others) if size else 0, step):
+                    self._recount(witnesses, mixed, others[start : start + step], None)
+        [(stored, rows, positive)] = engine.rows(granules.census(COUNTS))
+        return replace(before, witnesses=witnesses, stored=stored, rows=rows, positive=positive)
+
+    def _rows(self) -> exp.Select:
+        """The batch's rows, as `Layout.merged` takes them."""
+        signed = (self.inserted, 1, 0), (self.deleted, -1, -1)
+        parts = [b.coded(named(n, "n"), named(kept, "kept")) for b, n, kept in signed if b]
+        return self.layout.keyed(union_all(parts))
+
+    def _labelled(self, stored: str, changes: str, before: Standing) -> exp.Select:
+        merged = self.engine.materialise(self.layout.merged(stored, changes))
+        if self.deleted and self.engine.rows(self.layout.overdrawn(merged).limit(1, copy=False)):
+            reason = "it deletes a row that is not in the table, or more copies than there are"
+            rows = self.deleted.originals(self.layout.overdrawn(merged))
+            raise refusal(self.deleted.source, reason, rows)
+        return self.layout.labelled(merged, self.settings.beta, before.reduct)
+
+    def _recount(
+        self, witnesses: list[int], cells: str, attributes: Sequence[int], near: str | None
+    ) -> None:
+        suspects = self.engine.materialise(self.layout.suspects(cells, attributes, near))
+        if self.engine.rows(select(1, source=suspects, limit=1)):
+            for a, pairs in self.engine.rows(self.layout.witnesses(cells, suspects)):
+                witnesses[a] += pairs
+        self.engine.drop(suspects)

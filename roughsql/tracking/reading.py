@@ -1,0 +1,122 @@
+"""Any source, opened in the state's engine and matched to the tracked columns."""
+
+import os
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from sqlglot import exp
+
+from roughsql.dataset import find
+from roughsql.engines.duckdb import DuckDB
+from roughsql.errors import OptionError, SourceError
+from roughsql.queries import build
+from roughsql.queries.build import Node
+from roughsql.results.text import shown
+from roughsql.sources import embedded, frames, in_duckdb, open_source, sql
+from roughsql.sources.missing import with_nulls
+from roughsql.sources.options import ReadOptions
+from roughsql.sources.source import Column, Source
+from roughsql.sources.staging import adopt_staged, new_file
+from roughsql.tracking.model import Domain, Field, Settings
+from roughsql.tracking.values import NUMBERS
+
+_TRUTHS = ("false", "true"), ("False", "True"), ("FALSE", "TRUE")
+
+
+def open_in(
+    duck: DuckDB, source: Any, options: ReadOptions, engine: str | None, connection: Any
+) -> Source:
+    """Files and frames are read in place. What lives in another engine is copied to Parquet."""
+    local = isinstance(source, str | os.PathLike) or frames.is_frame(source)
+    foreign = frames.is_a(source, "duckdb", "DuckDBPyRelation") or frames.is_a(
+        source, "pyspark", "DataFrame"
+    )
+    if local and not foreign and connection is None and engine in (None, "duckdb"):
+        opened = embedded._open(source, duck, options)
+        return opened if opened.na_applied else with_nulls(opened, options.na)
+
+    resources = duck.resources if connection is None and not foreign else type(duck.resources)()
+    opened, path = open_source(source, engine, connection, resources, options), new_file(duck)
+    with closing(opened.engine) as home:
+        if isinstance(home, DuckDB):
+            in_duckdb.export(opened, path)
+        else:
+            keys = [column.key for column in opened.columns]
+            home.write(build.select(*keys, source=opened.relation), keys, path, "parquet")
+    staged = adopt_staged(duck, path, [column.name for column in opened.columns], opened.label)
+    pairs = zip(staged.columns, opened.columns, strict=True)
+    columns = tuple(replace(column, iso_dates=was.iso_dates) for column, was in pairs)
+    return replace(staged, columns=columns, notes=opened.notes)
+
+
+def matched(source: Source, settings: Settings) -> list[Column]:
+    """The source's column for each field, by name."""
+
+    def named(name: str) -> tuple[Column, ...]:
+        try:
+            return find(source.columns, [name])
+        except OptionError:
+            return ()
+
+    # A name in another letter case does not count where it is itself a known column's.
+    known = {*(field.name for field in settings.fields), *settings.ignored}
+    columns: list[Column] = []
+    for field in settings.fields:
+        found = [c for c in named(field.name) if c.name == field.name or c.name not in known]
+        if not found or found[0] in columns:
+            raise refusal(source, f"it has no column {field.name!r}")
+        columns += found
+    allowed = {*columns, *(column for name in settings.ignored for column in named(name))}
+    for column in source.columns:
+        if column not in allowed:
+            raise refusal(source, f"its column {column.name!r} was not in the tracked table")
+    return columns
+
+
+def settled(field: Field, source: Source, column: Column) -> Field:
+    """A field takes its domain from the first values that it gets."""
+    if field.domain:
+        return field
+    key = column.key
+    first = build.select(
+        build.cast(key, exp.DType.TEXT),
+        source=source.relation,
+        where=build.negated(build.is_null(key)),
+        limit=1,
+    )
+    if not (found := source.engine.rows(first)):
+        return field
+    [(example,)] = found
+    if column.iso_dates:
+        return replace(field, domain="timestamp", example=example if field.cuts else None)
+    return replace(field, domain=_domain(source, column, example))
+
+
+def _domain(source: Source, column: Column, example: str) -> Domain:
+    if column.kind in NUMBERS:
+        return "float32" if column.dtype == "FLOAT" else "number"
+    if column.kind in ("date", "timestamp"):
+        return "timestamp"
+    if column.dtype == "TIME":
+        return "time"
+    for truths in _TRUTHS:
+        if column.kind == "text" and example in truths:  # as a CSV file holds booleans
+            other = build.negated(sql.one_of(column.key, truths))
+            if not source.engine.rows(build.select(source=source.relation, where=other, limit=1)):
+                return "boolean"
+    return "boolean" if column.kind == "boolean" else "text"
+
+
+def refusal(source: Source, reason: str, rows: exp.Query | None = None) -> SourceError:
+    """Why a batch is refused, with the least of `rows` (by default, of all) for an example."""
+    keys = [column.key for column in source.columns]
+    texts: list[Node] = [build.cast(key, exp.DType.TEXT) for key in keys]
+    least = build.select(*texts, source=rows or source.relation, order=keys, limit=1)
+    example = "".join(
+        " Example row: "
+        + ", ".join(f"{shown(c.name)}={shown(v)}" for c, v in zip(source.columns, row, strict=True))
+        + "."
+        for row in source.engine.rows(least)
+    )
+    return SourceError(f"Refused {source.label}: {reason}.{example} Nothing was changed.")

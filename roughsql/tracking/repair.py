@@ -1,0 +1,63 @@
+"""Keeps the tracked reduct a reduct.
+
+`proofs` holds, for its attributes, two granules that the rest of it cannot tell apart. While those
+stand and the reduct preserves, no search is needed.
+"""
+
+from collections.abc import Collection
+
+from sqlglot import exp
+
+from roughsql.algorithms import heuristics, reduct
+from roughsql.algorithms.judge import Judge
+from roughsql.algorithms.universe import Universe
+from roughsql.engines.duckdb import DuckDB
+from roughsql.queries import build
+from roughsql.queries.chain import Rows
+from roughsql.queries.labels import Labelling
+from roughsql.queries.values import CODE
+from roughsql.tracking import statements
+from roughsql.tracking.granules import COUNTS, PROOFS, Layout
+from roughsql.tracking.model import Settings, Standing
+
+
+def repaired(
+    engine: DuckDB, settings: Settings, now: Standing, *, preserves: bool
+) -> tuple[list[int], bool]:
+    """A reduct near to the old one, and whether that was broken. `preserves` says it was not."""
+    if not now.rows:  # every proof has gone with its granules
+        return [], False
+    proven = {a for (a,) in engine.rows(build.select("attribute", source=PROOFS))}
+    needed = proven.union(now.core)
+    if preserves and needed.issuperset(now.reduct):
+        return now.reduct, False
+
+    layout = Layout(settings.width)
+    rows = Rows(COUNTS, layout.attributes, CODE, weight="n", codes=2**31)
+    universe = Universe(engine, rows, now.rows, 0, int, now.stored)
+    judge = Judge(universe, Labelling("lower", settings.beta))
+    broken = not (preserves or judge.preserves(now.reduct))
+    if not broken:
+        found = reduct.prune(judge, now.reduct, needed)
+    else:
+        # A pair that the old attributes could not tell apart, the added ones may.
+        engine.execute(statements.delete(PROOFS))
+        needed = set(now.core)
+        if now.reduct:
+            start = sorted(needed.union(now.reduct))
+            found = reduct.prune(judge, reduct.complete(judge, start, heuristics.gini), needed)
+        else:
+            found = reduct.reduct(judge, now.core)
+    for a in set(found) - needed:
+        engine.execute(statements.insert(PROOFS, _proof(judge, found, a)))
+    if (found := sorted(found)) != now.reduct:
+        engine.execute(statements.update(COUNTS, reduct_key=layout.key(found)))
+    return found, broken
+
+
+def _proof(judge: Judge, attributes: Collection[int], a: int) -> exp.Query:
+    seen = judge.seen
+    pair = seen.conflict(set(attributes) - {a})
+    assert pair is not None
+    granules = (statements.listed([*seen.values(g), seen.label(g)]) for g in pair)
+    return statements.constants(a, statements.each(granules))

@@ -1,0 +1,170 @@
+"""One spelling for each value, so that it is the same whichever format and type it came in."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+from sqlglot.expressions import DType
+
+from roughsql.queries.build import Node, Term, case, cast, coalesce, fold, is_null, node, op, text
+from roughsql.queries.values import literal
+from roughsql.sources import sql
+from roughsql.sources.source import Column
+from roughsql.tracking.model import Field
+from roughsql.tracking.statements import call, listed
+
+SMALL = 10_000  # whole numbers from 0 to below this are coded by arithmetic, with no dictionary
+NUMBERS = ("integer", "float", "decimal")
+
+_NUMBER = r"-?((0|[1-9]\d*)(\.\d+)?|\.\d+)([eE][-+]?\d+)?|(?i:[-+]?(nan|inf|infinity))"
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A batch's column, read as a tracked field."""
+
+    field: Field
+    column: Column
+    na: Sequence[str]
+
+    @property
+    def foreign(self) -> bool:
+        """Whether it can hold a value that the field's domain lacks."""
+        native = {"boolean": ("boolean",), "timestamp": ("date",), "time": ()}
+        domain = self.field.domain
+        return domain not in (None, "text") and self.column.kind not in native.get(domain, NUMBERS)
+
+    def value(self) -> Node:
+        """The column. Readers apply `na` to the numbers of a text file, so others must follow."""
+        key, numbers = self.column.key, []
+        for spelling in self.na if self.column.kind in NUMBERS else ():
+            with suppress(ValueError):
+                numbers.append(op(exp.EQ, key, literal(float(spelling))))
+        return case((fold(exp.Or, numbers), exp.Null()), otherwise=key) if numbers else node(key)
+
+    def small(self) -> Node | None:
+        """The value, where it is a small whole number or stands for one; NULL elsewhere."""
+        if self.field.cuts:
+            return self._bin()
+        if self.field.domain == "boolean":
+            return self._truth()
+        if self.field.domain not in ("number", "float32"):
+            return None
+        if self.foreign:
+            digits = sql.call("REGEXP_EXTRACT", self.spelling(), r"^\d{1,4}$")
+            return _try(digits, DType.INT)
+        tests = [op(exp.GTE, self.value(), 0), op(exp.LT, self.value(), SMALL)]
+        if self.column.kind != "integer":
+            tests.append(op(exp.EQ, self.value(), call("FLOOR", self.value())))
+        return case((fold(exp.And, tests), cast(self.value(), DType.INT)))
+
+    def word(self) -> Node:
+        """What the dictionary is asked for: the spelling of any value that is not `small`."""
+        small = self.small()
+        return self.spelling() if small is None else case((is_null(small), self.spelling()))
+
+    def spelling(self) -> Node:
+        """The value as text, or NULL if it is not of the field's domain."""
+        domain, kind = self.field.domain, self.column.kind
+        if domain == "boolean":
+            return _text(self._truth())
+        if domain == "time":
+            return _text(_try(self._text(), DType.TIME))
+        if domain == "timestamp" or (kind in ("date", "timestamp") and not self.foreign):
+            return sql.call("REGEXP_REPLACE", self._timestamp(), " 00:00:00$", "")
+        if kind == "float":
+            return self._float(self._double())
+        if kind == "decimal":
+            return self._exact(self._text())
+        if self.foreign:
+            number = sql.call("REGEXP_FULL_MATCH", self._text(), _NUMBER)
+            return case((number, self._exact(self._text())))
+        return self._text()
+
+    def _text(self) -> Node:
+        return self.value() if self.column.kind == "text" else _text(self.value())
+
+    def _double(self) -> Node:
+        """Through text, the float32 nearest to 0.1 is 0.1, as a CSV file has it."""
+        return self.value() if self.column.dtype == "DOUBLE" else _try(self._text(), DType.DOUBLE)
+
+    def _float(self, double: Node) -> Node:
+        if self.field.domain == "float32":  # a float32 that was widened is still that float32
+            single = _try(double.copy(), DType.FLOAT)
+            short = cast(_text(single.copy()), DType.DOUBLE)
+            double = case((op(exp.EQ, single, double.copy()), short), otherwise=double)
+        whole = op(exp.EQ, double.copy(), call("FLOOR", double.copy()))
+        digits = _text(_try(double.copy(), DType.INT128))
+        return coalesce(
+            case((call("ISNAN", double.copy()), text("nan")), (whole, digits)), _text(double)
+        )
+
+    def _exact(self, digits: Node) -> Node:
+        """A numeral: as a double, unless that would lose some of its digits."""
+        trimmed = sql.call("REGEXP_REPLACE", digits.copy(), r"(\.\d*[1-9])0+$|\.0+$", r"\1")
+        trimmed = sql.call("REGEXP_REPLACE", trimmed, r"^(-?)\.", r"\10.")
+        double = _try(digits, DType.DOUBLE)
+        # 16 or 17 digits may be a double's own, which it writes as 1.2345678901234567e-05.
+        long = r"-?([1-9](\.?\d){15,}|0\.0{0,3}[1-9]\d{15,}|0\.0*[1-9]\d{17,})"
+        kept = op(
+            exp.And,
+            sql.call("REGEXP_FULL_MATCH", trimmed.copy(), long),
+            op(exp.NEQ, trimmed.copy(), _text(double.copy())),
+        )
+        return case((kept, trimmed), otherwise=self._float(double))
+
+    def _truth(self) -> Node:
+        if not self.foreign:
+            return cast(self.value(), DType.INT)
+        spellings = ("false", "0", "0.0"), ("true", "1", "1.0")
+        return case(
+            *((sql.one_of(call("LOWER", self._text()), s), n) for n, s in enumerate(spellings))
+        )
+
+    def _timestamp(self) -> Node:
+        """As text, in UTC if it has a zone, and to the nanosecond."""
+        zoned = sql.call("REGEXP_MATCHES", self._text(), r":\d\d(\.\d+)? ?[-+]\d\d[:\d]*$")
+        fine = sql.call("REGEXP_MATCHES", self._text(), r"\.\d{7}")
+        utc = call("MAKE_TIMESTAMP", call("EPOCH_US", _try(self._text(), DType.TIMESTAMPTZ)))
+        return case(
+            (zoned, _text(utc)),
+            (fine, _text(_try(self._text(), DType.TIMESTAMP_NS))),
+            otherwise=_text(_try(self._text(), DType.TIMESTAMP)),
+        )
+
+    def _bin(self) -> Node:
+        """The number of the value's bin, from 1, with NaN's last."""
+        assert self.field.cuts
+        cuts = replace(self.field.cuts, floating=False)
+        if self.field.domain == "timestamp":
+            value = self._like_cuts(cast(self._timestamp(), DType.TIMESTAMP))
+        elif self.column.kind in ("integer", "decimal") and self.field.domain != "float32":
+            value = self.value()
+        else:
+            cuts, value = replace(cuts, floating=True), self._double()
+            if self.field.domain == "float32":
+                value = coalesce(_try(value.copy(), DType.FLOAT), value)
+        binned = cuts.bin("value")
+        for use in list(binned.find_all(exp.Column)):
+            use.replace(value.copy())
+        return call("LIST_POSITION", listed(map(text, [*cuts.labels, "NaN"])), binned)
+
+    def _like_cuts(self, moment: Node) -> Node:
+        """A UTC timestamp in the form that the field was cut in."""
+        assert self.field.cuts
+        if example := self.field.example:
+            bare = example.removesuffix("Z")
+            full = sql.call("STRFTIME", moment, f"%Y-%m-%d{'T' if 'T' in bare else ' '}%H:%M:%S.%f")
+            return op(exp.DPipe, call("LEFT", full, len(bare)), text(example[len(bare) :]))
+        if any(getattr(point, "tzinfo", None) for point in self.field.cuts.points):
+            return cast(op(exp.DPipe, _text(moment), text("+00")), DType.TIMESTAMPTZ)
+        return moment
+
+
+def _text(term: Term) -> Node:
+    return cast(term, DType.TEXT)
+
+
+def _try(term: Term, to: DType) -> Node:
+    return exp.TryCast(this=node(term), to=exp.DataType(this=to))

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -16,6 +17,7 @@ from roughsql.queries.build import (
     coalesce,
     column,
     count,
+    fold,
     is_null,
     join,
     least,
@@ -40,7 +42,11 @@ def literal(value: object) -> Node:
     if isinstance(value, bool):
         return exp.Boolean(this=value)
     if isinstance(value, str):
-        return text(value)
+        if "${" not in value:
+            return text(value)
+        # Spark would replace ${name} with a setting or an environment variable.
+        pieces = re.split(r"(?<=\$)(?=\{)", value)
+        return exp.Paren(this=fold(exp.DPipe, [text(piece) for piece in pieces]))
     if isinstance(value, int | Decimal):
         return exp.Literal.number(format(value, "f") if isinstance(value, Decimal) else value)
     if isinstance(value, float):

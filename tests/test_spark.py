@@ -226,6 +226,7 @@ def test_a_bad_connect_url(url):
 def start_our_own_session():
     from pyspark import SparkContext
 
+    on_interrupt = signal.getsignal(signal.SIGINT)
     first = roughsql.table("small.csv", "d", engine="spark", threads=1, memory_limit="1GiB")
     session, jvm = first._data.engine.session, SparkContext._gateway.proc
     assert session.conf.get("spark.master") == "local[1]"
@@ -237,6 +238,7 @@ def start_our_own_session():
             roughsql.table("SELECT nope", "d", engine="spark")
         print(second.partition().count())
     assert jvm.poll() is not None
+    assert signal.getsignal(signal.SIGINT) is on_interrupt
 
     with roughsql.table("small.csv", "d", engine="spark") as third:
         SparkContext._gateway.proc.kill()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
+import signal
 import subprocess
 import tempfile
 import threading
@@ -160,9 +161,16 @@ def _new_session(master: str | None, resources: Resources) -> Iterator[SparkSess
             scope.enter_context(_quiet_jvm(conf))
         elif resources.memory_limit:
             raise OptionError("memory_limit cannot change Spark's JVM, which is already running.")
+        scope.callback(_restore, signal.getsignal(signal.SIGINT))
         session = SparkSession.builder.config(conf=conf).getOrCreate()
         scope.callback(_stop, session)
         yield session
+
+
+def _restore(on_interrupt: Any) -> None:
+    """A Spark context takes Ctrl-C over, and does not give it back."""
+    if on_interrupt is not None and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, on_interrupt)
 
 
 def _stop(session: SparkSession) -> None:

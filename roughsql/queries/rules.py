@@ -1,12 +1,15 @@
 """Rules as one CASE expression, and columns brought to the types that it expects."""
 
+import datetime as dt
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 
 from sqlglot import exp
 
-from roughsql.queries.build import Node, Term, case, cast, fold, node, op, text
+from roughsql.queries.build import Node, Term, case, cast, column, fold, node, op, text
 from roughsql.queries.values import literal
+
+PIECE = 16
 
 _TYPES = {
     "integer": exp.DType.BIGINT,
@@ -30,6 +33,38 @@ def first_match(rules: Sequence[tuple[Sequence[Node], object]], default: object)
         for conditions, decision in rules
     ]
     return case(*branches, otherwise=constant(default)) if branches else constant(default)
+
+
+def in_pieces(tree: Node) -> Node:
+    """A long CASE as a COALESCE of short ones: Polars takes quadratic time over one."""
+    branches = tree.args.get("ifs", ())
+    if len(branches) <= PIECE:
+        return tree
+
+    def joined(pairs: Sequence[tuple[Node, Term]], otherwise: Node) -> Node:
+        first, *rest = (case(*pairs[n : n + PIECE]) for n in range(0, len(pairs), PIECE))
+        return exp.Coalesce(this=first, expressions=[*rest, otherwise])
+
+    pairs = [(branch.this, branch.args["true"]) for branch in branches]
+    found = joined(pairs, tree.args["default"])
+    if not any(isinstance(then, exp.Null) for _, then in pairs):
+        return found
+    # COALESCE would pass over a rule whose decision is NULL.
+    flags = [(when.copy(), int(not isinstance(then, exp.Null))) for when, then in pairs]
+    return case((op(exp.EQ, joined(flags, node(1)), 1), found))
+
+
+def minding_nan(condition: Node, name: str, *, wanted: bool) -> Node:
+    """A condition on floats, for DuckDB.
+
+    It settles comparisons by a Parquet file's minimum and maximum, which leave NaN out.
+    """
+    is_nan = exp.IsNan(this=column(name))
+    if wanted:
+        return is_nan
+    tests = condition.flatten() if isinstance(condition, exp.And) else [condition]
+    bounds = [test for test in tests if not isinstance(test, exp.NEQ)]
+    return fold(exp.And, [*bounds, exp.Not(this=is_nan)])
 
 
 def as_text(term: Term) -> Node:
@@ -69,6 +104,18 @@ def numbers_among(spellings: Sequence[str]) -> list[Decimal]:
         if number.is_finite() and abs(number.adjusted()) < 38:
             numbers.append(number)
     return numbers
+
+
+def with_timestamps(condition: Node, *, zoned: bool) -> Node:
+    """The condition, with its ISO text as timestamps. Those with no zone are in UTC."""
+    for found in list(condition.find_all(exp.Literal)):
+        try:
+            moment = dt.datetime.fromisoformat(found.name)
+        except ValueError:
+            return exp.false()
+        zone = (moment.tzinfo or dt.UTC) if zoned else None
+        found.replace(literal(moment.replace(tzinfo=zone)))
+    return condition
 
 
 def reading(condition: Node, name: str, value: Node) -> Node:

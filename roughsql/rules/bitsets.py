@@ -31,7 +31,7 @@ def packed(flags: NDArray[np.bool_]) -> Bits:
 def members(bits: Bits) -> NDArray[np.intp]:
     [words] = (bits != 0).nonzero()
     [places] = np.unpackbits(bits[words].view(np.uint8), bitorder="little").view(np.bool_).nonzero()
-    return words[places >> 6] << 6 | places & 63
+    return np.asarray(words[places >> 6] << 6 | places & 63)
 
 
 class Index:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import reduce
 from itertools import groupby
 
 import numpy as np
@@ -59,11 +60,14 @@ class _Concept:
         self.wanted = covering.labels == decision
         self.open = self.wanted.copy()  # those that no rule has reached
         self.open_bits, self.others = packed(self.open), packed(~self.wanted)
-        # Below β = 1 a rule may take in other classes, but none that merits a rule of its own.
+        # Below β = 1 a rule may take in other classes, but a broad one could then swallow another
+        # decision whole. So it takes too few of their rows to have made a rule.
         self.tolerance = None if covering.beta == 1 else covering.beta
-        rivals = ~self.wanted & (covering.labels != NO_LABEL) & (self.sizes >= covering.min_support)
-        self.barred = packed(rivals) if self.tolerance else self.others
-        self.wins = [0, 0]
+        self.rival_sizes = self.sizes * (~self.wanted & (covering.labels != NO_LABEL))
+        large_rivals = packed(self.rival_sizes >= covering.min_support)
+        self.barred = large_rivals if self.tolerance else self.others
+        self.tried = 0
+        self.wins = [0, 0]  # of growing and of cutting down
         self.left = int(self.open.sum())
 
     def rules(self) -> list[Draft]:
@@ -86,24 +90,17 @@ class _Concept:
         together, as in an XOR.
         """
         tests = self.index.tests_of(seed, self.covering.dispensable_first)
-        ways = self._grown, list
-        if (
-            len(self.open) >= MANY_CLASSES
-            and any(self.wins)
-            and self.covering.drafted % TRIAL_EVERY
-        ):
-            return self._shortened(ways[self.wins[0] < self.wins[1]](tests))
-        found = [self._shortened(way(tests)) for way in ways]
+        if len(self.open) >= MANY_CLASSES and self.tried % TRIAL_EVERY:
+            growing_pays = 4 * self.wins[0] > 4 * self.wins[1] + self.tried // TRIAL_EVERY
+            return self._shortened(self._grown(tests) if growing_pays else tests)
+        found = self._shortened(self._grown(tests)), self._shortened(tests)
+        grown, cut = (self._merit(draft) for draft, _ in found)
+        self.wins[grown < cut] += grown != cut
+        return found[grown < cut]
 
-        def merit(way: int) -> tuple[bool, int, int, int]:
-            draft = found[way][0]
-            new = int(self.own[draft.classes] @ self.open[draft.classes])
-            return draft.support >= self.covering.min_support, new, draft.support, -len(draft.tests)
-
-        first, second = merit(0), merit(1)
-        winner = int(first < second)
-        self.wins[winner] += first != second
-        return found[winner]
+    def _merit(self, draft: Draft) -> tuple[bool, int, int, int]:
+        new = int(self.own[draft.classes] @ self.open[draft.classes])
+        return draft.support >= self.covering.min_support, new, draft.support, -len(draft.tests)
 
     def _grown(self, tests: Sequence[Test]) -> list[Test]:
         """Add the test with the greatest FOIL gain until only wanted classes pass. Last first."""
@@ -118,7 +115,7 @@ class _Concept:
             chosen.append(tests[best])
             good, bad = int(goods[best]), int(bads[best])
             inside &= passing[best]
-            [alive] = inside.any(axis=0).nonzero()
+            [alive] = ((inside[0] | inside[1]) != 0).nonzero()
             if 2 * len(alive) < inside.shape[1]:
                 inside, passing = inside.take(alive, axis=1), passing.take(alive, axis=1)
         return chosen[::-1]
@@ -135,30 +132,38 @@ class _Concept:
                     kept.append(test)
                     bits = bits & self.index.passing(test)
             # Confidence is not monotone, so one drop can make another possible.
-            if not self.tolerance or (kept := self._without_an_attribute(kept)) == tests:
+            if not self.tolerance or (kept := self._without_an_interval(kept)) == tests:
                 break
             tests = kept
         inside = members(bits)
-        matched, support = int(self.sizes[inside].sum()), int(self.own[inside].sum())
-        return Draft(_merged(kept), self.decision, matched, support, inside), bits
+        return Draft(_merged(kept), self.decision, *self._counts(inside), inside), bits
 
-    def _without_an_attribute(self, tests: list[Test]) -> list[Test]:
-        """The tests, less both bounds of an interval if they can go together."""
-        attributes = [test.attribute for test in tests]
-        for attribute in (a for a in dict.fromkeys(attributes) if attributes.count(a) > 1):
+    def _without_an_interval(self, tests: list[Test]) -> list[Test]:
+        """The tests, less both bounds of an attribute if they can go together."""
+        for attribute in sorted({test.attribute for test in tests}):
             rest = [test for test in tests if test.attribute != attribute]
-            sets = [self.index.everything, *map(self.index.passing, rest)]
-            if self._holds(np.bitwise_and.reduce(sets)):
+            if len(rest) < len(tests) - 1 and self._holds(self._passing(rest)):
                 return rest
         return tests
 
+    def _passing(self, tests: Sequence[Test]) -> Bits:
+        return reduce(np.bitwise_and, map(self.index.passing, tests), self.index.everything)
+
     def _holds(self, bits: Bits) -> bool:
+        """Whether a rule may match these classes."""
         if (bits & self.barred).any():
             return False
         if not self.tolerance:
             return True
         inside = members(bits)
-        return int(self.own[inside].sum()) >= self.tolerance * int(self.sizes[inside].sum())
+        if self.rival_sizes[inside].sum() >= self.covering.min_support:
+            return False
+        matched, support = self._counts(inside)
+        return support >= self.tolerance * matched
+
+    def _counts(self, classes: NDArray[np.intp]) -> tuple[int, int]:
+        """Their rows, and those of them that have the decision."""
+        return int(self.sizes[classes].sum()), int(self.own[classes].sum())
 
     def _irredundant(self, drafts: list[Draft]) -> list[Draft]:
         """Drop, weakest first, each rule whose wanted classes all have another."""
@@ -175,13 +180,12 @@ class _Concept:
 
     def _count(self) -> None:
         """Stop as soon as the pace shows that the limit will be passed: rules only get narrower."""
+        self.tried += 1
         self.covering.drafted += 1
-        drafted = expected = self.covering.drafted
-        if drafted % FORECAST_EVERY:
-            return
-        progress.info("Found %d rules", drafted)
-        before, self.left = self.left, int(self.open.sum())
-        if before < self.wanted.sum():  # the whole stretch was this decision's
+        expected = self.covering.drafted
+        if self.tried % FORECAST_EVERY == 0:
+            progress.info("Found %d rules", expected)
+            before, self.left = self.left, int(self.open.sum())
             expected += self.left * FORECAST_EVERY // (before - self.left)
         if expected > MAX_RULES:
             raise RoughSQLError(

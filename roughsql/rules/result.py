@@ -87,7 +87,9 @@ class Rules(Result):
     def to_sql(self, dialect: str | None = None) -> str:
         """One CASE expression that gives the prediction from the table's raw columns."""
         dialect = dialect_for(None, dialect or self.scorer.dialect)
-        return self.scorer.expression().sql(dialect, copy=False, pretty=True, max_text_width=100)
+        return self.scorer.expression(dialect).sql(
+            dialect, copy=False, pretty=True, max_text_width=100
+        )
 
     def predict(
         self,

@@ -47,9 +47,9 @@ class Scorer:
     dialect: str
     protect: Callable[[Path], None]
 
-    def expression(self) -> Node:
+    def expression(self, dialect: str) -> Node:
         """On the user's raw columns."""
-        return self._case(self._raw)
+        return self._case(self._raw, {}, mind_nan=dialect == "duckdb")
 
     def predict(
         self, source: Any, engine: str | None, connection: Any, resources: Resources, **layout: Any
@@ -61,6 +61,7 @@ class Scorer:
             on_failure.callback(opened.engine.close)
             found = {name: _counterpart(opened, name) for name in self.columns}
             on_failure.pop_all()
+        moments = {n: is_zoned(c) for n, c in found.items() if _are_moments(c, self.columns[n])}
         added = unused("prediction", {column.name.casefold() for column in opened.columns})
 
         def scored(rows: str | Node, name_of: Callable[[Column], str], alias: str) -> exp.Query:
@@ -68,7 +69,9 @@ class Scorer:
                 name: self._converted(column, name_of(column), self.columns[name])
                 for name, column in found.items()
             }
-            prediction = self._case(lambda condition: values[condition.attribute])
+            prediction = self._case(lambda condition: values[condition.attribute], moments)
+            if opened.engine.name == "Polars" and rows is opened.relation:
+                prediction = trees.in_pieces(prediction)
             items = map(name_of, opened.columns)
             return build.select(*items, build.named(prediction, alias), source=rows)
 
@@ -77,7 +80,7 @@ class Scorer:
                 return scored(origin.copy(), lambda c: c.sql_name or c.name, added)
             rows = table_reference(table, dialect) if table else build.table(opened.table_name)
             items = (column.name for column in opened.columns)
-            return build.select(*items, build.named(self.expression(), added), source=rows)
+            return build.select(*items, build.named(self.expression(dialect), added), source=rows)
 
         def size() -> int:
             with opened.engine.analysis():
@@ -93,13 +96,25 @@ class Scorer:
             size,
         )
 
-    def _case(self, value_of: Callable[[Condition], Node]) -> Node:
+    def _case(
+        self,
+        value_of: Callable[[Condition], Node],
+        moments: Mapping[str, bool],
+        *,
+        mind_nan: bool = False,
+    ) -> Node:
+        """`moments` names the timestamps that the rules know as text, and whether each is zoned."""
+
         def test(condition: Condition) -> Node:
             name, value = condition.attribute, condition.value
             if condition.bins:
                 tree = self.cuts[name].within(name, *condition.bins)
             else:
                 tree = equals(name, value)
+            if mind_nan and value is not None and self.columns[name].kind == "float":
+                tree = trees.minding_nan(tree, name, wanted=value != value)
+            if name in moments:
+                tree = trees.with_timestamps(tree, zoned=moments[name])
             return trees.reading(tree, name, value_of(condition))
 
         branches = [([test(c) for c in rule.conditions], rule.decision) for rule in self.rules]
@@ -126,6 +141,10 @@ class Scorer:
         """A column in the type that the rules were found on, whatever format it came from."""
         have, want = _kind(column), _kind(trained)
         value: Node = build.column(name)
+        if have == "zoned" and (want == "zoned" or _are_moments(column, trained)):
+            return trees.parsed(value, have)  # in UTC: Polars compares only within one zone
+        if _are_moments(column, trained):
+            return value
         if "single" in (have, want) and have != want and {column.kind, trained.kind} == {"float"}:
             value = trees.parsed(trees.as_text(value), want)  # 0.1 is 0.1 at either width
         elif column.kind in NUMBERS and trained.kind in NUMBERS:
@@ -162,6 +181,11 @@ def _counterpart(source: Source, name: str) -> Column:
     except OptionError as error:
         raise SourceError(f"The rules need the column {name!r}. {error}") from None
     return column
+
+
+def _are_moments(column: Column, trained: Column) -> bool:
+    """A timestamp has many spellings, so text is compared with it as a timestamp."""
+    return column.kind == "timestamp" and trained.kind == "text"
 
 
 def _kind(column: Column) -> str:

@@ -9,12 +9,15 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import _safe_indexing
+from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     assert_all_finite,
     check_consistent_length,
     check_is_fitted,
     column_or_1d,
+    validate_data,
 )
 
 from roughsql.opening import table
@@ -97,6 +100,18 @@ class ReductSelector(SelectorMixin, _OnTable):  # type: ignore[misc]
             self.cuts_ = opened.cuts
         self.support_ = np.array([name in self.reduct_.attributes for name in frames.names(self)])
         return self
+
+    def transform(self, X: Any) -> Any:
+        """The chosen columns. scikit-learn's own would force a mixed frame into one type."""
+        if not frames.is_frame(X):
+            return super().transform(X)
+        chosen = self.get_support(indices=True)
+        X = validate_data(self, X, reset=False, skip_check_array=True)
+        if not len(chosen):
+            return self._transform(X.to_numpy())  # which warns
+        kept = _safe_indexing(X, chosen, axis=1)
+        as_array = _get_output_config("transform", self)["dense"] == "default"
+        return kept.to_numpy() if as_array else kept
 
     def _automatic_bins(self, column: pl.Series) -> Any:
         return SELECTOR_BINS if column.drop_nulls().n_unique() > CONTINUOUS else None

@@ -14,15 +14,15 @@ from roughsql.sources.frames import is_a
 
 def validated(estimator: Any, X: Any, *, reset: bool) -> pl.DataFrame:
     """X, once its width and names are recorded or checked. Unnamed columns are x0, x1, …"""
-    is_frame = isinstance(X, pl.DataFrame) or is_a(X, "pandas", "DataFrame")
+    framed = is_frame(X)
     if isinstance(X, list | tuple) and any(isinstance(v, str) for v in np.array(X, object).flat):
         X = np.array(X, object)  # or NumPy would turn the numbers into text too
     X = validate_data(
-        estimator, X, reset=reset, skip_check_array=is_frame, dtype=None, ensure_all_finite=False
+        estimator, X, reset=reset, skip_check_array=framed, dtype=None, ensure_all_finite=False
     )
     if isinstance(X, pl.DataFrame):
-        columns = X.get_columns()
-    elif is_frame:
+        columns = [series(c.to_numpy()) if c.dtype == pl.Object else c for c in X]
+    elif framed:
         columns = [_from_pandas(column) for _, column in X.items()]
     else:
         columns = [series(column) for column in X.T]
@@ -32,6 +32,10 @@ def validated(estimator: Any, X: Any, *, reset: bool) -> pl.DataFrame:
         (column.fill_nan(None) if column.dtype.is_float() else column).alias(name)
         for column, name in zip(columns, names(estimator), strict=True)
     )
+
+
+def is_frame(X: Any) -> bool:
+    return isinstance(X, pl.DataFrame) or is_a(X, "pandas", "DataFrame")
 
 
 def names(estimator: Any) -> Sequence[str]:

@@ -100,7 +100,11 @@ def about_reduct(judge: Judge, reduct: Sequence[int]) -> Iterator[str]:
             yield "No attribute is needed: the decision comes out the same in every class."
     elif n >= TOO_FEW:
         keys, sizes = seen.keys(reduct)[:n], seen.sizes[:n]
-        if len(np.unique(keys)) > (0.75 if judge.complete else 0.999) * n > 0.5 * sizes.sum():
+        if (
+            1 + np.count_nonzero(np.diff(np.sort(keys)))
+            > (0.75 if judge.complete else 0.999) * n
+            > 0.5 * sizes.sum()
+        ):
             yield (
                 "This reduct is nearly a key: it tells most rows apart, as it must where decisions "
                 'are noisy. epsilon="auto" (--epsilon auto) finds the attributes that matter.'

@@ -25,7 +25,7 @@ class Dictionary:
         if missing.any():
             known = ~missing
             codes[missing] = self._code(None)
-        distinct, positions = np.unique(present[known], return_inverse=True)
+        distinct, positions = densify(present[known])
         codes[known] = np.array([self._code(v) for v in to_values(distinct)], np.int32)[positions]
         return codes
 
@@ -46,6 +46,17 @@ class Dictionary:
         if code == len(self.values):
             self.values.append(value)
         return code
+
+
+def densify(array: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The distinct values in order, and the position of each element among them."""
+    if array.dtype.kind == "i" and len(array):
+        low = int(array.min())
+        if int(array.max()) - low <= 8 * len(array):  # a table is quicker than a sort
+            offsets = array.astype(np.intp) - low
+            occurs = np.bincount(offsets) > 0
+            return np.flatnonzero(occurs) + low, (np.cumsum(occurs) - 1)[offsets]
+    return np.unique(array, return_inverse=True)
 
 
 def to_values(array: NDArray[Any]) -> list[Any]:

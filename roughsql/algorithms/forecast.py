@@ -1,6 +1,7 @@
 """Guesses about the whole table from its sample. They choose which passes run, never an answer."""
 
-from collections.abc import Collection, Iterable
+import math
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -22,27 +23,31 @@ class Forecast:
     def supports(self, attributes: Collection[int]) -> bool:
         """Whether a set explains the sample by a pattern, and not merely by being a key of it."""
         keys = self.seen.keys(attributes)[: self.sampled]
-        repeats = self.sampled - len(np.unique(keys))
-        return bool(repeats * (1 - self._agreement(self.seen.labels)) >= CONVINCING / 2)
+        repeats = np.count_nonzero(np.diff(np.sort(keys)) == 0)
+        return bool(repeats * (1 - self._agreement(self.seen.labels)) >= 2 * CONVINCING)
 
     def conflicting(self, attributes: Collection[int]) -> float:
         """About how many granules of the table are in conflict under `attributes`."""
         keys = self.seen.keys(attributes)[: self.sampled]
         together = _pairs(keys)
-        clashing = together - _pairs(keys + self.seen.labels[: self.sampled].astype(np.uint64))
+        labels = self.seen.labels[: self.sampled].astype(np.uint64)
+        clashing = together and together - _pairs(keys + labels)
         if clashing or together >= CONVINCING:
             return 2.0 * clashing * self.stride**2
         # Too rare for the sample to show: take the attributes as independent.
         chance = self._agreements[list(attributes)].prod() * (1 - self._agreement(self.seen.labels))
         return float(chance * (self.sampled * self.stride) ** 2)
 
-    def loosened(self, attributes: Iterable[int], spare: Iterable[int], budget: int) -> set[int]:
+    def loosened(self, attributes: Iterable[int], spare: Sequence[int], budget: int) -> set[int]:
         """`attributes`, less as many of `spare` as leave about `budget` granules in conflict."""
-        rest = set(attributes)
+        rest, dropped = set(attributes), []
         for a in spare:
             if self.conflicting(rest - {a}) <= budget:
                 rest.discard(a)
-        return rest
+                dropped.append(a)
+        # The others need further passes anyway, and even shares leave the smallest residues.
+        passes = math.ceil((len(spare) + 1) / (len(dropped) + 1))
+        return rest.union(dropped[math.ceil((len(spare) + 1) / passes) :])
 
     @cached_property
     def _agreements(self) -> NDArray[np.float64]:
@@ -55,5 +60,7 @@ class Forecast:
 
 
 def _pairs(keys: Keys) -> int:
-    counts = np.unique(keys, return_counts=True)[1]
-    return int(counts @ (counts - 1)) // 2
+    """How many pairs of keys are equal."""
+    ordered = np.sort(keys)
+    later = np.flatnonzero(ordered[1:] == ordered[:-1]) + 1
+    return int((later - np.searchsorted(ordered, ordered[later])).sum())

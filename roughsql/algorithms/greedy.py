@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from roughsql.algorithms.encoding import densify
 from roughsql.algorithms.heuristics import UNRESTRICTED, Heuristic, Numbers, Splits
 from roughsql.algorithms.working_set import Indexes, WorkingSet
 
@@ -83,7 +84,7 @@ class Partition:
         return self._split(self.classes * values + self.seen.codes[a, self.granules])
 
     def _split(self, keys: Indexes) -> Partition:
-        distinct, classes = np.unique(keys, return_inverse=True)
+        distinct, classes = densify(keys)
         labels = self.seen.labels[self.granules]
         some_label = np.empty(len(distinct), labels.dtype)
         some_label[classes] = labels

@@ -7,7 +7,7 @@ superset can only conflict there, so it needs no further pass over the table.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
@@ -17,13 +17,15 @@ from roughsql.algorithms.universe import Universe, progress
 from roughsql.algorithms.working_set import WorkingSet
 from roughsql.errors import EngineError
 from roughsql.queries import conflicts, labels
-from roughsql.queries.build import Node, select
+from roughsql.queries.build import select
 from roughsql.queries.conflicts import GRANULE
 from roughsql.queries.labels import NONE, Labelling
 
 CAPACITY = 20_000  # granules that one query may bring into Python …
 CELLS = 2_000_000  # … and values, which is the tighter bound on wide tables
 KEPT_RESIDUES = 8
+SMALL_SHARE = 16  # work on one part in so many is cheap beside a pass
+CROWDED = 200  # rows in a class, from which on a few of them tell as much as all
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Judge:
         self._whole = Residue(frozenset(), universe.source, universe.stored, labelled=False)
         self._residues: list[Residue] = []
         self._settled: list[frozenset[int]] = []  # sets whose conflicts are all in `seen`
-        self._granule = [*universe.rows.attributes, *GRANULE]
+        self._evidence = self.capacity // 2
         self._start()
 
     @property
@@ -64,22 +66,15 @@ class Judge:
     def positive_rows(self) -> int:
         """|POS(C, β)|, for `lower` labels: a by-product of any pass that found every conflict."""
         if self._negative is None:
-            self._search(frozenset(self.everything), self.capacity)
+            self._search(frozenset(self.everything), self._evidence)
         assert self._negative is not None
         return self.universe.size - self._negative
 
     def preserves(self, attributes: Collection[int], *, evidence: int | None = None) -> bool:
-        """The exact verdict. A no leaves a conflict in `seen`, adding at most `evidence`."""
-        if self.seen.conflict(attributes):
-            return False
-        if not self._search(frozenset(attributes), evidence or self.capacity // 2):
-            return True
+        """The exact verdict. A no leaves a conflict in `seen`, adding about `evidence` granules."""
         if not self.seen.conflict(attributes):
-            raise EngineError(
-                "The engine takes two values of a column to be equal that differ once fetched. "
-                "Cast columns with a collation or an unusual type to plain text."
-            )
-        return False
+            self._search(frozenset(attributes), evidence or self._evidence)
+        return not self.seen.conflict(attributes)
 
     def needs(self, attributes: Collection[int], a: int, others: Iterable[int]) -> bool:
         """Whether `attributes` stops preserving without `a`.
@@ -90,53 +85,57 @@ class Judge:
         rest = frozenset(attributes) - {a}
         if self.seen.conflict(rest):
             return True
-        if not self._is_settled(rest) and self._smallest(rest).size > self._budget:
-            spare = (b for b in others if not self.seen.conflict(set(attributes) - {b}))
-            self._search(frozenset(self.loosened(rest, list(spare))), self.capacity // 2)
-        return not self.preserves(rest, evidence=min(256, self.capacity))
+        if not self._is_settled(rest) and (base := self._smallest(rest)).size > self._evidence:
+            spare = [b for b in others if b not in base.attributes]
+            spare = [b for b in spare if not self.seen.conflict(set(attributes) - {b})]
+            budget = max(self._evidence, base.size // SMALL_SHARE) // 2
+            self._search(
+                frozenset(self.forecast.loosened(rest, spare, budget)), 1 + self._evidence // 8
+            )
+        return not self.preserves(rest, evidence=1 + self._evidence // 32)
 
-    def loosened(self, attributes: Iterable[int], spare: Iterable[int]) -> set[int]:
+    def loosened(self, attributes: Iterable[int], spare: Sequence[int]) -> set[int]:
         """`attributes`, less as many of `spare` as should still leave a small residue."""
-        return self.forecast.loosened(attributes, spare, self._budget // 2)
-
-    @property
-    def _budget(self) -> int:
-        """The size of residue that is cheap beside a pass."""
-        return max(self.capacity, self._whole.size // 16)
+        budget = max(self._evidence, self._whole.size // SMALL_SHARE) // 2
+        return self.forecast.loosened(attributes, spare, budget)
 
     def _start(self) -> None:
         """Fill the working set: with every granule if they fit, or else with a sample."""
-        progress.info("Sampling %s rows", f"{self.universe.size:,}")
+        universe, rows = self.universe, self._whole
+        progress.info("Sampling %s rows", f"{universe.size:,}")
         stride = 1
-        if self.universe.stored <= self.capacity:
-            self._take_all(labels.granules(self.universe.rows, self.labelling))
+        if rows.size <= self.capacity:
+            self._take(rows, self._granules(rows), settles=rows.attributes)
         else:
-            stride = -(-2 * self.universe.stored // self.capacity)
-            keys = self.universe.rows.attributes
-            part = conflicts.sample(self.universe.source, self.universe.columns, keys, stride)
-            sample = self.engine.materialise(self._labelled(part))
-            self.seen.add(self.engine.arrays(conflicts.first(sample, keys, self.capacity)))
-            self.engine.drop(sample)
+            stride = -(-rows.size // self._evidence)
+            # The first rows only hint at the order of the work: the sample is the same either way.
+            grouped = self._store(rows, rows.attributes) if self._repeats_early() else None
+            base = grouped or rows
+            columns = self._columns(base)
+            part = conflicts.sample(base.relation, columns, universe.rows.attributes, stride)
+            self._take(base, self._granules(base, part).limit(self.capacity, copy=False))
             if self._worth_collapsing(stride):
-                self._whole = self._store(self._whole.attributes, self._whole, None)
+                self._whole = grouped or self._store(rows, rows.attributes)
                 if self._whole.size <= self.capacity:
-                    self.seen, stride = WorkingSet(len(keys)), 1
-                    self._take_all(select(*self._granule, source=self._whole.relation))
+                    self.seen, stride = WorkingSet(self.seen.width), 1
+                    self._take(self._whole, self._granules(self._whole), settles=rows.attributes)
+            elif grouped:
+                self.engine.drop(grouped.relation)
         self.forecast = Forecast(self.seen, stride)
 
-    def _take_all(self, granules: exp.Query) -> None:
-        columns = self.engine.arrays(granules)
-        sizes, label = columns[-len(GRANULE) :][:2]
-        if self.labelling.kind == "lower":
-            self._negative = int(sizes[label == NONE].sum())
-        self.seen.add(columns)
-        self._settled.append(frozenset())
+    def _repeats_early(self) -> bool:
+        """Whether the first rows are so often duplicates that the sample is best taken later."""
+        if self.universe.stored < 25 * self.capacity:
+            return False
+        query = conflicts.distinct_among_first(self.universe.rows, self._evidence)
+        return bool(self.engine.rows(query)[0][0] < 0.7 * self._evidence)
 
     def _worth_collapsing(self, stride: int) -> bool:
         """With few granules, or many inconsistent ones, labelling once beats doing so each pass."""
         low, high = self.seen.decisions
         few = len(self.seen) * stride <= max(self.capacity, self.universe.stored // 4)
-        return few or bool(self.seen.sizes[low != high].sum() * 16 > self.seen.sizes.sum())
+        mixed = self.seen.sizes[low != high].sum()
+        return few or bool(mixed * SMALL_SHARE > self.seen.sizes.sum())
 
     def _is_settled(self, attributes: frozenset[int]) -> bool:
         return any(settled <= attributes for settled in self._settled)
@@ -145,88 +144,106 @@ class Judge:
         fitting = (residue for residue in self._residues if residue.attributes <= attributes)
         return min([*fitting, self._whole], key=lambda residue: residue.size)
 
-    def _search(self, attributes: frozenset[int], evidence: int) -> bool:
-        """Ask the engine for conflicts, and add them to the working set. True if there are any."""
+    def _search(self, attributes: frozenset[int], evidence: int) -> None:
+        """Bring conflicts into the working set: some new ones, or else all that there are."""
         if self._is_settled(attributes):
-            return False
-        base = self._smallest(attributes)
+            return
+        base, names = self._smallest(attributes), self.universe.keys(attributes)
         if base is self._whole:
             progress.info("Checking %d attributes on the whole table", len(attributes))
-        if base.labelled and base.size <= self._budget:
-            return self._collect(base, attributes, evidence, exhaustive=True)
-
         # A class with one decision has one label, so rows need no labels to be ruled out.
         label = "label" if base.labelled else self.universe.rows.decision
-        keys, classes, size = self._mixed(base, attributes, label, exact=False)
-        try:
-            if size > 2 * self._budget:
-                share = max(1, classes * self.capacity // size)
-                part = self._store(attributes, base, keys, share)
-                found = self._collect(part, attributes, evidence, exhaustive=False)
-                self.engine.drop(part.relation)
-                if found:
-                    return True
-            if not size:
-                self._settled.append(attributes)
-                self._negative = self._negative if base.labelled else 0
-                return False
-            self._residues.append(self._store(attributes, base, keys))
-        finally:
-            self.engine.drop(keys)
-        if len(self._residues) > KEPT_RESIDUES:
-            self.engine.drop(self._residues.pop(0).relation)
-        return self._collect(self._residues[-1], attributes, evidence, exhaustive=True)
-
-    def _mixed(
-        self, base: Residue, attributes: frozenset[int], label: str, *, exact: bool
-    ) -> tuple[str, int, int]:
-        """The stored keys of the classes where `label` varies, their number and their size."""
-        query = conflicts.mixed_keys(
-            base.relation, self.universe.keys(attributes), label, exact=exact
-        )
-        keys = self.engine.materialise(query)
+        keys = self.engine.materialise(conflicts.mixed_keys(base.relation, names, label))
         [(classes, size)] = self.engine.rows(conflicts.tally(keys))
-        return keys, classes, size
+
+        def members(of: Residue, limit: int | None = None) -> exp.Select:
+            return conflicts.members(of.relation, self._columns(of), names, keys, limit)
+
+        if not size:
+            self._settled.append(attributes)
+            self._negative = self._negative if base.labelled else 0
+        elif size <= max(evidence, self._evidence // 4):
+            self._take(base, self._granules(base, members(base)), settles=attributes)
+        else:
+            narrowed = size <= max(self.capacity, 2 * base.size // SMALL_SHARE)
+            if narrowed:
+                base = self._keep(self._store(base, attributes, members(base)))
+            part = self._granules(base, members(base, max(1, classes * evidence // size)))
+            self._take_some(part, names, evidence, crowded=size > CROWDED * classes)
+            if not self.seen.conflict(attributes):
+                # Those classes were only inconsistent granules, or collisions of the hash.
+                if not narrowed:
+                    base = self._keep(self._store(base, attributes, members(base)))
+                self._take_exactly(base, attributes, evidence)
+        self.engine.drop(keys)
+
+    def _take(
+        self, base: Residue, granules: exp.Query, settles: frozenset[int] | None = None
+    ) -> None:
+        """Add granules of `base`; to `settle` a set, they hold every conflict under it."""
+        columns = self.engine.arrays(granules)
+        self.seen.add(columns)
+        if settles is not None:
+            self._settled.append(settles)
+            if not base.labelled and self.labelling.kind == "lower":
+                sizes, label = columns[-len(GRANULE) :][:2]
+                self._negative = int(sizes[label == NONE].sum())
+
+    def _take_some(
+        self, granules: exp.Select, names: list[str], evidence: int, *, crowded: bool
+    ) -> None:
+        """Add whole classes where they are small, and a few granules of each label otherwise."""
+        most = min(2 * evidence, self.capacity)
+        if not crowded:
+            columns = self.engine.arrays(granules.limit(most + 1))
+            if len(columns[0]) <= most:
+                self.seen.add(columns)
+                return
+        everything = self.universe.rows.attributes
+        thinned = conflicts.counterexamples(granules, everything, names, max(2, evidence))
+        self.seen.add(self.engine.arrays(thinned))
+
+    def _take_exactly(self, base: Residue, attributes: frozenset[int], evidence: int) -> None:
+        """Have the engine compare the values themselves, in a residue for these very attributes."""
+        everything, names = self.universe.rows.attributes, self.universe.keys(attributes)
+        suspects = conflicts.in_mixed_classes(base.relation, self._columns(base), names)
+        columns = self.engine.arrays(
+            conflicts.counterexamples(suspects, everything, names, max(2, evidence))
+        )
+        self.seen.add(columns)
+        if not len(columns[0]):
+            self._settled.append(attributes)
+        elif not self.seen.conflict(attributes):
+            raise EngineError(
+                "The engine takes two values of a column to be equal that differ once fetched. "
+                "Cast columns with a collation or an unusual type to plain text."
+            )
 
     def _store(
-        self, attributes: frozenset[int], base: Residue, keys: str | None, limit: int | None = None
+        self, base: Residue, attributes: frozenset[int], part: exp.Select | None = None
     ) -> Residue:
-        """Keep the granules of `base` that lie in the classes `keys`, or in `limit` of them."""
-        columns = self._granule if base.labelled else self.universe.columns
-        part = select(*columns, source=base.relation)
-        if keys:
-            names = self.universe.keys(attributes)
-            part = conflicts.members(base.relation, columns, names, keys, limit)
-        relation = self.engine.materialise(part if base.labelled else self._labelled(part))
-        # Every inconsistent granule lies in a class with two decisions.
-        has_all = not base.labelled and limit is None and self.labelling.kind == "lower"
+        """Label `base`, or the `part` that holds its conflicts under `attributes`, and store it."""
+        relation = self.engine.materialise(self._granules(base, part))
+        # Every inconsistent granule lies in a class with two decisions, so in that part.
+        has_all = not base.labelled and self.labelling.kind == "lower"
         [(size, negative)] = self.engine.rows(conflicts.census(relation, negative=has_all))
         if has_all:
             self._negative = negative
         return Residue(attributes, relation, size)
 
-    def _collect(
-        self, base: Residue, attributes: frozenset[int], evidence: int, *, exhaustive: bool
-    ) -> bool:
-        """Fetch conflicts among labelled granules, confirmed on their values."""
-        names = self.universe.keys(attributes)
-        source: str | Node = base.relation
-        size, keys = base.size, None
-        if size > evidence:
-            keys, classes, size = self._mixed(base, attributes, "label", exact=True)
-            share = max(1, classes * evidence // size) if size > evidence else None
-            source = conflicts.members(base.relation, self._granule, names, keys, share)
-        if size:
-            limit = evidence if size > evidence else None
-            query = conflicts.counterexamples(source, self.universe.rows.attributes, names, limit)
-            columns = self.engine.arrays(query)
-            if len(columns[0]):
-                self.seen.add(columns)
-        if keys:
-            self.engine.drop(keys)
-        if exhaustive and size <= evidence:
-            self._settled.append(attributes)
-        return bool(size and len(columns[0]))
+    def _keep(self, residue: Residue) -> Residue:
+        self._residues.append(residue)
+        if len(self._residues) > KEPT_RESIDUES:
+            self.engine.drop(self._residues.pop(0).relation)
+        return residue
 
-    def _labelled(self, part: exp.Query) -> exp.Query:
-        return labels.granules(replace(self.universe.rows, source=part), self.labelling)
+    def _columns(self, base: Residue) -> list[str]:
+        granule = [*self.universe.rows.attributes, *GRANULE]
+        return granule if base.labelled else self.universe.columns
+
+    def _granules(self, base: Residue, part: exp.Select | None = None) -> exp.Select:
+        """`base`, or a `part` of it, as labelled granules."""
+        if base.labelled:
+            return part or select(*self._columns(base), source=base.relation)
+        rows = replace(self.universe.rows, source=part or base.relation)
+        return labels.granules(rows, self.labelling)

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from itertools import chain
 
-from roughsql.algorithms import heuristics
+from roughsql.algorithms import clues, heuristics
 from roughsql.algorithms.budget import Budget, Exhausted
 from roughsql.algorithms.greedy import greedy, pruned
 from roughsql.algorithms.heuristics import Heuristic
@@ -75,12 +76,19 @@ def _best_guess(judge: Judge, keep: Sequence[int]) -> list[int]:
         tried = (heuristics.gini, heuristics.entropy, heuristics.pairs)
         return _shortened(judge, min(map(guess, tried), key=len), keep)
 
-    chosen = guess(heuristics.gini)
+    def led_by(*suggested: Sequence[int]) -> list[int]:
+        return guess(heuristics.gini, list(dict.fromkeys(chain(keep, *suggested))))
+
+    chosen = led_by(clues.from_neighbours(seen))
+    if judge.forecast.supports(chosen):
+        chosen = min(chosen, led_by(), key=len)
     while judge.forecast.supports(chosen):
+        known = len(seen)
         if judge.preserves(chosen):
             return chosen
         # The counter-examples show a rare term, which may make earlier choices needless.
-        chosen = min(guess(heuristics.gini, chosen), guess(heuristics.gini), key=len)
+        rare = clues.from_counterexamples(seen, judge.forecast.sampled, known, chosen)
+        chosen = min(led_by(chosen), led_by(rare, chosen), key=len)
     return complete(judge, min(guess(heuristics.pairs), chosen, key=len), heuristics.pairs)
 
 

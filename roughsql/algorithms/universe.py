@@ -103,5 +103,5 @@ class Universe:
     def mixed(self, attributes: Iterable[int]) -> exp.Query:
         """At least the rows of every class of U/R with two decisions. All others are positive."""
         keys = self.keys(attributes)
-        found = self.engine.materialise(conflicts.mixed_keys(self.source, keys, CODE, exact=False))
+        found = self.engine.materialise(conflicts.mixed_keys(self.source, keys, CODE))
         return conflicts.members(self.source, self.columns, keys, found, None)

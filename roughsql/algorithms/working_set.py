@@ -34,6 +34,8 @@ class WorkingSet:
     def add(self, columns: Sequence[NDArray[Any]]) -> None:
         """Take the engine's granules: their values, then size, label, low and high."""
         *values, sizes, labels, low, high = columns
+        if not len(sizes):
+            return
         codes = np.array([d.encode(v) for d, v in zip(self.dictionaries, values, strict=True)])
         keys = self._multipliers @ codes.astype(np.uint64)
         new = np.argsort(keys)  # an order of our own, since the engine's is arbitrary

@@ -43,7 +43,7 @@ class DuckDB(Engine):
         self.anchor = next(self._names)
         if connection is None:
             connection = self.cleanup.enter_context(duckdb.connect(config=self._settings()))
-            connection.execute("SET enable_progress_bar = false")
+            connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
         elif resources != Resources():
             raise OptionError(
                 "memory_limit, threads and temp_directory would change your own DuckDB "

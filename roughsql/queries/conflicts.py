@@ -21,6 +21,7 @@ from roughsql.queries.build import (
     total_if,
     varies,
 )
+from roughsql.queries.chain import Rows
 from roughsql.queries.labels import NONE
 
 GRANULE = ("size", "label", "low", "high")  # the columns that follow a granule's values
@@ -32,10 +33,11 @@ def sample(source: str, columns: Sequence[str], by: Sequence[str], stride: int) 
     return select(*columns, source=source, where=chosen)
 
 
-def first(source: str, attributes: Sequence[str], limit: int) -> exp.Select:
-    """At most `limit` granules, chosen by their values alone."""
-    keyed = select(*attributes, *GRANULE, named(fingerprint(attributes), "key"), source=source)
-    return select(*attributes, *GRANULE, source=keyed, order=["key"], limit=limit)
+def distinct_among_first(rows: Rows, limit: int) -> exp.Select:
+    """About how many granules there are in the first rows that the engine comes to."""
+    first = select(*rows.attributes, source=rows.source, limit=limit)
+    keys = select(named(fingerprint(rows.attributes), "key"), source=first)
+    return select(named(count(), "n"), source=select("key", source=keys, group=["key"]))
 
 
 def mixed_classes(source: str | Node, attributes: Sequence[str], label: str) -> exp.Select:
@@ -45,17 +47,22 @@ def mixed_classes(source: str | Node, attributes: Sequence[str], label: str) -> 
     )
 
 
-def mixed_keys(source: str, attributes: Sequence[str], label: str, *, exact: bool) -> exp.Select:
-    """`mixed_classes`, each as the fingerprint `key` of its values.
+def mixed_keys(source: str, attributes: Sequence[str], label: str) -> exp.Select:
+    """`mixed_classes`, grouped by the fingerprint `key` of the values, which is faster.
 
-    Unless `exact`, rows are grouped by that key, which is faster. A collision then merges
-    classes, which can invent a conflict but never hide one.
+    A collision merges classes, which can invent a conflict but never hide one.
     """
-    if exact or not attributes:
-        mixed = mixed_classes(source, attributes, label)
-        return select(named(_key(attributes), "key"), "n", source=mixed)
-    keyed = select(named(_key(attributes), "key"), label, source=source)
+    if not attributes:
+        return select(named(0, "key"), "n", source=mixed_classes(source, [], label))
+    keyed = select(named(fingerprint(attributes), "key"), label, source=source)
     return mixed_classes(keyed, ["key"], label)
+
+
+def in_mixed_classes(
+    granules: str, columns: Sequence[str], attributes: Sequence[str]
+) -> exp.Select:
+    """At least the granules of each class with two labels."""
+    return members(granules, columns, attributes, mixed_keys(granules, attributes, "label"), None)
 
 
 def tally(keys: str) -> exp.Select:
@@ -64,7 +71,11 @@ def tally(keys: str) -> exp.Select:
 
 
 def members(
-    source: str, columns: Sequence[str], attributes: Sequence[str], keys: str, limit: int | None
+    source: str,
+    columns: Sequence[str],
+    attributes: Sequence[str],
+    keys: str | Node,
+    limit: int | None,
 ) -> exp.Select:
     """The rows of the classes in `keys`, or of `limit` of those classes."""
     chosen = select("key", source=keys, order=["key"] if limit else (), limit=limit)
@@ -73,11 +84,11 @@ def members(
 
 
 def counterexamples(
-    granules: str | Node, everything: Sequence[str], attributes: Sequence[str], limit: int | None
+    granules: exp.Select, everything: Sequence[str], attributes: Sequence[str], limit: int
 ) -> exp.Select:
-    """The granules that agree on `attributes`, by value, with a granule of another label.
+    """Granules that agree on `attributes`, by value, with a granule of another label.
 
-    Under a `limit`, labels take turns within a class, so whatever is returned holds a conflict.
+    Labels take turns within a class, so whatever the `limit` leaves holds a conflict.
     """
     columns = [*everything, *GRANULE]
     spread = [
@@ -85,8 +96,6 @@ def counterexamples(
         named(over(most("label"), attributes), "last_label"),
     ]
     mixed = op(exp.NEQ, "first_label", "last_label")
-    if limit is None:
-        return select(*columns, source=select(*columns, *spread, source=granules), where=mixed)
     keys = named(_key(attributes), "key"), named(fingerprint(everything), "granule")
     turn = named(over(exp.RowNumber(), [*attributes, "label"], ["granule"]), "turn")
     ranked = select(*columns, "key", *spread, turn, source=select(*columns, *keys, source=granules))

@@ -91,10 +91,10 @@ def check_figures(rules, rows):
     assert rules.accuracy == sum(same(first_match(rules, r), r[-1]) for r in rows) / len(rows)
 
 
-def test_rules_are_exact_short_and_all_needed(engine):
-    @for_tables(engine, 40)
+def test_rules_are_exact_short_and_all_needed(embedded):
+    @for_tables(embedded, 40)
     def check(rows, beta):
-        with engine.table(frame(rows)) as table:
+        with embedded.table(frame(rows)) as table:
             rules = table.rules(beta=beta)
         check_figures(rules, rows)
         used = [NAMES.index(name) for name in rules.attributes]

@@ -48,7 +48,7 @@ class Batch:
                 build.count(),
                 size,
                 *map(_has_words, arrivals),
-                *(build.count(build.case((_is_strange(arrival), 1))) for arrival in foreign),
+                *(build.count(build.case((arrival.is_strange(), 1))) for arrival in foreign),
                 source=source.relation,
             )
         )
@@ -57,7 +57,7 @@ class Batch:
                 holds = _NOUNS.get(arrival.field.domain or "", "dates or timestamps")
                 reason = f"column {arrival.field.name!r} must hold {holds}"
                 raise refusal(
-                    source, reason, select(source=source.relation, where=_is_strange(arrival))
+                    source, reason, select(source=source.relation, where=arrival.is_strange())
                 )
         worded = [a for a, has_words in enumerate(found[: len(arrivals)]) if has_words]
         batch = cls(source, arrivals, worded, drops, kept, rows - kept)
@@ -71,7 +71,9 @@ class Batch:
         items, joins = [], []
         for a, (arrival, name) in enumerate(zip(self.arrivals, names, strict=True)):
             choices: list[build.Term] = []
-            if (small := arrival.small()) is not None:
+            if arrival.plain and a not in self.worded:
+                choices.append(op(exp.Add, build.times(_integer(arrival), 2), 1))
+            elif (small := arrival.small()) is not None:
                 choices.append(op(exp.Add, build.times(small, 2), 1))
             if a in self.worded:
                 word, code = f"word_{a}", f"code_{a}"
@@ -126,21 +128,17 @@ class Batch:
 def _has_words(arrival: Arrival) -> Node:
     if arrival.field.cuts:
         return exp.false()
-    if arrival.column.kind == "integer" and arrival.field.domain == "number":  # quicker to plan
+    if arrival.plain:
         low, high = build.least(arrival.value()), build.most(arrival.value())
         return op(exp.Or, op(exp.LT, low, 0), op(exp.GTE, high, SMALL))
-    small, known = arrival.small(), _is_known(arrival)
+    small, known = arrival.small(), arrival.is_known()
     wordy = known if small is None else op(exp.And, known, build.is_null(small))
     return statements.call("BOOL_OR", wordy)
 
 
-def _is_known(arrival: Arrival) -> Node:
-    return build.negated(build.is_null(arrival.value()))
-
-
-def _is_strange(arrival: Arrival) -> Node:
-    return op(exp.And, _is_known(arrival), build.is_null(arrival.spelling()))
+def _integer(arrival: Arrival) -> Node:
+    return build.cast(arrival.value(), exp.DType.INT)
 
 
 def _complete(arrivals: Sequence[Arrival]) -> Node:
-    return build.fold(exp.And, [_is_known(arrival) for arrival in arrivals])
+    return build.fold(exp.And, [arrival.is_known() for arrival in arrivals])

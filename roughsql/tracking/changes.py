@@ -1,12 +1,14 @@
 """Applies a batch to the granules, and brings the witness counts up to date."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
 from roughsql.algorithms.universe import progress
 from roughsql.engines.duckdb import DuckDB
+from roughsql.errors import EngineError
 from roughsql.queries.build import among, count, named, negated, node, select, union_all
 from roughsql.tracking import granules, statements
 from roughsql.tracking.batch import Batch
@@ -37,13 +39,19 @@ class Change:
             return before, True
         if not before.stored or size > max(REBUILD_ROWS, before.stored // 16):
             return self._rebuild(before), False
-        return self._adjust(before)
+        # It would add a range test to each scan of the keys, which every key passes.
+        self.engine.execute(statements.disable_optimizers("statistics_propagation"))
+        try:
+            return self._adjust(before)
+        finally:
+            with suppress(EngineError):  # the transaction has failed, and that is the news
+                self.engine.execute(statements.disable_optimizers())
 
     def _adjust(self, before: Standing) -> tuple[Standing, bool]:
         """Recount among the changed granules and their neighbours alone."""
         engine, layout = self.engine, self.layout
         changes = engine.materialise(self._rows())
-        places = engine.materialise(granules.neighbours(changes))
+        places = engine.materialise(granules.neighbours(changes, layout.everything))
         marks = named("rowid", "home"), named(granules.is_changed(changes), "changed")
         near = engine.materialise(granules.at(places, *marks))
         old = engine.view(select(source=near, where=node("changed")))
@@ -57,7 +65,7 @@ class Change:
         ]
         around = engine.materialise(union_all(both))
         witnesses = list(before.witnesses)
-        self._recount(witnesses, around, layout.everything, changes)
+        self._recount(witnesses, around, layout.everything)
         [gone], [come] = (engine.rows(granules.census(cells)) for cells in (old, fresh))
         figures = before.stored, before.rows, before.positive
         stored, rows, positive = (n - x + y for n, x, y in zip(figures, gone, come, strict=True))
@@ -91,7 +99,7 @@ class Change:
                 [(size,)] = engine.rows(select(count(), source=mixed))
                 others, step = layout.everything[1 - n :: 2], max(1, SLOTS // max(1, size))
                 for start in range(0, len(others) if size else 0, step):
-                    self._recount(witnesses, mixed, others[start : start + step], None)
+                    self._recount(witnesses, mixed, others[start : start + step])
         [(stored, rows, positive)] = engine.rows(granules.census(COUNTS))
         return replace(before, witnesses=witnesses, stored=stored, rows=rows, positive=positive)
 
@@ -109,10 +117,8 @@ class Change:
             raise refusal(self.deleted.source, reason, rows)
         return self.layout.labelled(merged, self.settings.beta, before.reduct)
 
-    def _recount(
-        self, witnesses: list[int], cells: str, attributes: Sequence[int], near: str | None
-    ) -> None:
-        suspects = self.engine.materialise(self.layout.suspects(cells, attributes, near))
+    def _recount(self, witnesses: list[int], cells: str, attributes: Sequence[int]) -> None:
+        suspects = self.engine.materialise(granules.suspects(cells, attributes))
         if self.engine.rows(select(1, source=suspects, limit=1)):
             for a, pairs in self.engine.rows(self.layout.witnesses(cells, suspects)):
                 witnesses[a] += pairs

@@ -77,21 +77,6 @@ class Layout:
         key = named(self.key(reduct), "reduct_key")
         return select(*self.cell, "label", "n", *HALVES, key, source=both)
 
-    def suspects(self, cells: str, attributes: Sequence[int], near: str | None) -> exp.Select:
-        """The `place` of each cell that may be in a witness pair, and for which `attribute`.
-
-        With `near`, only pairs whose class holds one of those cells count.
-        """
-        slots = self._slots(cells, attributes, named("rowid", "place"), "label")
-        if near:
-            wanted = select("key", source=self._slots(near, attributes))
-            slots = select(source=slots, where=among("key", wanted))
-        mixed = select("key", source=conflicts.mixed_classes("slots", ["key"], "label"))
-        found = select("place", "attribute", source="slots", where=among("key", mixed))
-        step = exp.CTE(this=slots, alias=exp.TableAlias(this=build.identifier("slots")))
-        found.set("with_", exp.With(expressions=[step]))
-        return found
-
     def witnesses(self, cells: str, suspects: str) -> exp.Select:
         """By attribute, how many more witness pairs `cells` hold `after` a batch than `before`.
 
@@ -137,29 +122,23 @@ class Layout:
         mixed = conflicts.mixed_classes(at(places), names, "label")
         return select("n", source=mixed, limit=1)
 
-    def _slots(self, cells: str, attributes: Sequence[int], *more: Term) -> exp.Select:
-        """For each cell and attribute a, the `key` of its class in C − {a}."""
-        spread = select(
-            *more,
-            named(_whole(), "whole"),
-            named(each(attributes), "attribute"),
-            named(each(self.attributes[a] for a in attributes), "own"),
-            named(each(map(weight, attributes)), "weight"),
-            source=cells,
-        )
-        rest = op(exp.Sub, "whole", op(exp.Mul, "own", "weight"))
-        return select(exp.Star(), named(op(exp.Add, rest, "attribute"), "key"), source=spread)
 
-
-def neighbours(changes: str) -> exp.Select:
-    """The places of the cells that share a half's key with a change."""
-    found = [
-        select(
-            named("rowid", "place"), source=COUNTS, where=among(half, select(half, source=changes))
-        )
+def neighbours(changes: str, attributes: Sequence[int]) -> exp.Select:
+    """The places of the cells that may be at most one attribute away from a change."""
+    sharing = [
+        select(_place(), *HALVES, source=COUNTS, where=among(half, select(half, source=changes)))
         for half in HALVES
     ]
-    return select("place", source=union_all(found), group=["place"])
+    near = among("key", select("key", source=_slots(changes, attributes)))
+    slots = _slots(union_all(sharing), attributes, "place")
+    return select("place", source=slots, where=near, group=["place"])
+
+
+def suspects(cells: str, attributes: Sequence[int]) -> exp.Select:
+    """The `place` of each cell that may be in a witness pair, and for which `attribute`."""
+    mixed = conflicts.mixed_classes(_slots(cells, attributes, "label"), ["key"], "label")
+    where = among("key", select("key", source=mixed))
+    return select("place", "attribute", source=_slots(cells, attributes, _place()), where=where)
 
 
 def at(places: str, *more: Term) -> exp.Select:
@@ -194,7 +173,7 @@ def rivals(fresh: str) -> exp.Select:
         joins=[build.join(spread, op(exp.EQ, "reduct_key", "key"))],
         where=differs,
     )
-    return select(named("rowid", "place"), source=COUNTS, where=among("reduct_key", keys))
+    return select(_place(), source=COUNTS, where=among("reduct_key", keys))
 
 
 def census(cells: str | Node) -> exp.Select:
@@ -202,6 +181,27 @@ def census(cells: str | Node) -> exp.Select:
     positive = build.total_if(op(exp.NEQ, "label", labels.NONE), "n")
     sums = (build.coalesce(found, 0) for found in (total("n"), positive))
     return select(build.count(), *sums, source=cells)
+
+
+def _slots(cells: str | Node, attributes: Sequence[int], *more: Term) -> exp.Select:
+    """For each cell and attribute a, a `key` of its class in C − {a}.
+
+    A change in a alone moves the sum of the halves by a multiple of a's weight, so the remainder
+    serves, and no code has to be read.
+    """
+    spread = select(
+        *more,
+        named(_whole(), "whole"),
+        named(each(attributes), "attribute"),
+        named(each(map(weight, attributes)), "weight"),
+        source=cells,
+    )
+    rest = build.times(op(exp.Mod, "whole", "weight"), attributes[-1] + 1)
+    return select(exp.Star(), named(op(exp.Add, rest, "attribute"), "key"), source=spread)
+
+
+def _place() -> Node:
+    return named("rowid", "place")
 
 
 def _whole() -> Node:

@@ -49,7 +49,7 @@ class Settings:
 
     def to_json(self) -> str:
         def spelled(cuts: Cuts | None) -> list[list[str]] | None:
-            return cuts and [[type(point).__name__, str(point)] for point in cuts.points]
+            return [[type(p).__name__, str(p)] for p in cuts.points] if cuts else None
 
         fields = [vars(field) | {"cuts": spelled(field.cuts)} for field in self.fields]
         return json.dumps(vars(self) | {"fields": fields, "beta": str(self.beta)})

@@ -8,6 +8,7 @@ from typing import Any
 from sqlglot import exp
 
 from roughsql.dataset import find
+from roughsql.engines.base import Resources
 from roughsql.engines.duckdb import DuckDB
 from roughsql.errors import OptionError, SourceError
 from roughsql.queries import build
@@ -19,7 +20,7 @@ from roughsql.sources.options import ReadOptions
 from roughsql.sources.source import Column, Source
 from roughsql.sources.staging import adopt_staged, new_file
 from roughsql.tracking.model import Domain, Field, Settings
-from roughsql.tracking.values import NUMBERS
+from roughsql.tracking.values import NUMBERS, Arrival
 
 _TRUTHS = ("false", "true"), ("False", "True"), ("FALSE", "TRUE")
 
@@ -29,14 +30,13 @@ def open_in(
 ) -> Source:
     """Files and frames are read in place. What lives in another engine is copied to Parquet."""
     local = isinstance(source, str | os.PathLike) or frames.is_frame(source)
-    foreign = frames.is_a(source, "duckdb", "DuckDBPyRelation") or frames.is_a(
-        source, "pyspark", "DataFrame"
-    )
+    relation = frames.is_a(source, "duckdb", "DuckDBPyRelation")
+    foreign = relation or frames.is_a(source, "pyspark", "DataFrame")
     if local and not foreign and connection is None and engine in (None, "duckdb"):
         opened = embedded._open(source, duck, options)
         return opened if opened.na_applied else with_nulls(opened, options.na)
 
-    resources = duck.resources if connection is None and not foreign else type(duck.resources)()
+    resources = duck.resources if connection is None and not foreign else Resources()
     opened, path = open_source(source, engine, connection, resources, options), new_file(duck)
     with closing(opened.engine) as home:
         if isinstance(home, DuckDB):
@@ -89,7 +89,9 @@ def settled(field: Field, source: Source, column: Column) -> Field:
         return field
     [(example,)] = found
     if column.iso_dates:
-        return replace(field, domain="timestamp", example=example if field.cuts else None)
+        dated = replace(field, domain="timestamp", example=example if field.cuts else None)
+        if not _any(source, Arrival(dated, column, ()).is_strange()):  # such as 0000-00-00
+            return dated
     return replace(field, domain=_domain(source, column, example))
 
 
@@ -98,14 +100,17 @@ def _domain(source: Source, column: Column, example: str) -> Domain:
         return "float32" if column.dtype == "FLOAT" else "number"
     if column.kind in ("date", "timestamp"):
         return "timestamp"
-    if column.dtype == "TIME":
+    if column.dtype in ("TIME", "TIME_NS"):
         return "time"
     for truths in _TRUTHS:
-        if column.kind == "text" and example in truths:  # as a CSV file holds booleans
-            other = build.negated(sql.one_of(column.key, truths))
-            if not source.engine.rows(build.select(source=source.relation, where=other, limit=1)):
-                return "boolean"
+        other = build.negated(sql.one_of(column.key, truths))
+        if column.kind == "text" and example in truths and not _any(source, other):
+            return "boolean"  # as a CSV file holds them
     return "boolean" if column.kind == "boolean" else "text"
+
+
+def _any(source: Source, where: Node) -> bool:
+    return bool(source.engine.rows(build.select(1, source=source.relation, where=where, limit=1)))
 
 
 def refusal(source: Source, reason: str, rows: exp.Query | None = None) -> SourceError:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from sqlglot import exp
 
-from roughsql.queries.build import Node, Term, column, identifier, node, nodes, table
+from roughsql.queries.build import Node, Term, column, identifier, node, nodes, table, text
 
 
 def call(function: str, *arguments: Term) -> Node:
@@ -26,6 +26,11 @@ def constants(*terms: Term) -> exp.Select:
 
 def without(query: exp.Query, other: exp.Query) -> exp.Query:
     return exp.Except(this=query, expression=other, distinct=True)
+
+
+def disable_optimizers(*names: str) -> Node:
+    setting = exp.EQ(this=exp.Var(this="disabled_optimizers"), expression=text(",".join(names)))
+    return exp.Set(expressions=[exp.SetItem(this=setting)])
 
 
 def create(name: str, columns: Mapping[str, str]) -> Node:

@@ -73,6 +73,10 @@ class Store:
         first, second = build.text(settings.to_json()), build.text(standing.to_json())
         self.engine.execute(statements.update(HEAD, settings=first, standing=second))
 
+    def merge_log(self) -> None:
+        """Closing does so too, but does not say if it fails."""
+        self.engine.execute(exp.Command(this="CHECKPOINT"))
+
     def has_batch(self, batch_id: str) -> bool:
         same = build.op(exp.EQ, "id", build.text(batch_id))
         return bool(self.engine.rows(build.select("id", source=BATCHES, where=same)))

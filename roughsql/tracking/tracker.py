@@ -84,6 +84,7 @@ def track(
         settings = Settings(fields, ignored, level, tuple(reading.na), missing)
         store.create(settings)
         tracker.notes = _apply(store, opened, None, batches=0).notes
+        store.merge_log()
     return tracker
 
 

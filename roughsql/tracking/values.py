@@ -7,7 +7,19 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 from sqlglot.expressions import DType
 
-from roughsql.queries.build import Node, Term, case, cast, coalesce, fold, is_null, node, op, text
+from roughsql.queries.build import (
+    Node,
+    Term,
+    case,
+    cast,
+    coalesce,
+    fold,
+    is_null,
+    negated,
+    node,
+    op,
+    text,
+)
 from roughsql.queries.values import literal
 from roughsql.sources import sql
 from roughsql.sources.source import Column
@@ -35,6 +47,12 @@ class Arrival:
         domain = self.field.domain
         return domain not in (None, "text") and self.column.kind not in native.get(domain, NUMBERS)
 
+    @property
+    def plain(self) -> bool:
+        """Whether it holds integers that stand for themselves, which take less SQL to code."""
+        field = self.field
+        return self.column.kind == "integer" and field.domain == "number" and not field.cuts
+
     def value(self) -> Node:
         """The column. Readers apply `na` to the numbers of a text file, so others must follow."""
         key, numbers = self.column.key, []
@@ -42,6 +60,13 @@ class Arrival:
             with suppress(ValueError):
                 numbers.append(op(exp.EQ, key, literal(float(spelling))))
         return case((fold(exp.Or, numbers), exp.Null()), otherwise=key) if numbers else node(key)
+
+    def is_known(self) -> Node:
+        return negated(is_null(self.value()))
+
+    def is_strange(self) -> Node:
+        """That the value is not of the field's domain."""
+        return op(exp.And, self.is_known(), is_null(self.spelling()))
 
     def small(self) -> Node | None:
         """The value, where it is a small whole number or stands for one; NULL elsewhere."""
@@ -57,7 +82,7 @@ class Arrival:
         tests = [op(exp.GTE, self.value(), 0), op(exp.LT, self.value(), SMALL)]
         if self.column.kind != "integer":
             tests.append(op(exp.EQ, self.value(), call("FLOOR", self.value())))
-        return case((fold(exp.And, tests), cast(self.value(), DType.INT)))
+        return case((fold(exp.And, tests), _try(self.value(), DType.INT)))
 
     def word(self) -> Node:
         """What the dictionary is asked for: the spelling of any value that is not `small`."""
@@ -70,7 +95,7 @@ class Arrival:
         if domain == "boolean":
             return _text(self._truth())
         if domain == "time":
-            return _text(_try(self._text(), DType.TIME))
+            return _text(_try(self._text(), DType.TIME_NS))
         if domain == "timestamp" or (kind in ("date", "timestamp") and not self.foreign):
             return sql.call("REGEXP_REPLACE", self._timestamp(), " 00:00:00$", "")
         if kind == "float":
@@ -136,19 +161,24 @@ class Arrival:
     def _bin(self) -> Node:
         """The number of the value's bin, from 1, with NaN's last."""
         assert self.field.cuts
-        cuts = replace(self.field.cuts, floating=False)
+        cuts, nan = replace(self.field.cuts, floating=False), []
         if self.field.domain == "timestamp":
             value = self._like_cuts(cast(self._timestamp(), DType.TIMESTAMP))
+        elif self.field.domain == "text":
+            value = self._text()
         elif self.column.kind in ("integer", "decimal") and self.field.domain != "float32":
             value = self.value()
         else:
-            cuts, value = replace(cuts, floating=True), self._double()
+            value = self._double()
+            # Asked first: Parquet's statistics omit NaN, and DuckDB settles comparisons by them.
+            nan = [(call("ISNAN", value.copy()), len(cuts.labels) + 1)]
             if self.field.domain == "float32":
                 value = coalesce(_try(value.copy(), DType.FLOAT), value)
         binned = cuts.bin("value")
         for use in list(binned.find_all(exp.Column)):
             use.replace(value.copy())
-        return call("LIST_POSITION", listed(map(text, [*cuts.labels, "NaN"])), binned)
+        number = call("LIST_POSITION", listed(map(text, cuts.labels)), binned)
+        return case(*nan, otherwise=number) if nan else number
 
     def _like_cuts(self, moment: Node) -> Node:
         """A UTC timestamp in the form that the field was cut in."""

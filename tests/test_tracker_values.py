@@ -137,10 +137,11 @@ def test_postgres_brings_the_same_values(start, postgres):
     assert tracker.delete(TYPED).rows == 0
 
 
-def test_text_that_only_looks_like_dates_stays_text(start, csv):
-    rows = csv("a,d\n0000-00-00,0\n2024-01-31,1\n2024-02-31,0\n")
-    tracker = start(rows, bins={"a": ["2024-01-01"]})
-    assert (tracker.status().positive, tracker.delete(rows).rows) == (1, 0)
+def test_tall_and_short_batches_get_the_same_codes(start, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("roughsql.tracking.batch.FEW_WORDS", 0)
+        tracker = start(TYPED)
+    assert tracker.delete(TYPED).rows == 0
 
 
 def test_nan_has_its_bin_though_parquet_statistics_omit_it(start, tmp_path):

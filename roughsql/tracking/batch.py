@@ -20,6 +20,11 @@ from roughsql.tracking.reading import matched, refusal, settled
 from roughsql.tracking.store import DICTIONARY
 from roughsql.tracking.values import SMALL, Arrival
 
+FEW_WORDS = 200_000  # looking up so many takes less time than planning a join for each column
+JOINS = 48  # planning time grows with the cube of their number
+
+Lookup = tuple[str | Node, list[exp.Join], dict[int, Node]]  # rows, joins, and each field's code
+
 _NOUNS = {"number": "numbers", "float32": "numbers", "boolean": "true or false", "time": "times"}
 
 
@@ -68,24 +73,20 @@ class Batch:
     def coded(self, *more: Node) -> exp.Select:
         """The codes of each row's attributes and decision."""
         names = Layout(len(self.arrivals) - 1).cell
-        items, joins = [], []
+        few = self.size * len(self.worded) <= FEW_WORDS
+        at_once = self.worded and (few or len(self.worded) > JOINS)
+        rows, joins, codes = self._one_join() if at_once else self._a_join_each()
+        items = []
         for a, (arrival, name) in enumerate(zip(self.arrivals, names, strict=True)):
             choices: list[build.Term] = []
             if arrival.plain and a not in self.worded:
                 choices.append(op(exp.Add, build.times(_integer(arrival), 2), 1))
             elif (small := arrival.small()) is not None:
                 choices.append(op(exp.Add, build.times(small, 2), 1))
-            if a in self.worded:
-                word, code = f"word_{a}", f"code_{a}"
-                own = op(exp.EQ, "attribute", a)
-                words = select(
-                    named("value", word), named("code", code), source=DICTIONARY, where=own
-                )
-                same = op(exp.EQ, arrival.word(), word)
-                joins.append(build.join(build.relation(words, f"words_{a}"), same, "LEFT"))
-                choices.append(code)
+            if a in codes:
+                choices.append(codes[a])
             items.append(named(statements.call("COALESCE", *choices, 0), name))
-        return select(*items, *more, source=self._rows(), joins=joins)
+        return select(*items, *more, source=rows, joins=joins)
 
     def originals(self, cells: exp.Query) -> exp.Select:
         """The source's own rows whose list of codes is among `cells`."""
@@ -98,18 +99,48 @@ class Batch:
         relation = self.source.relation
         return select(source=relation, where=_complete(self.arrivals)) if self.drops else relation
 
-    def _new_words(self) -> exp.Select:
-        """Codes follow the values' order, so they do not depend on the rows'."""
-        found = select(
+    def _words(self, rows: str | Node, *more: Node) -> exp.Select:
+        return select(
+            *more,
             named(statements.each(self.worded), "attribute"),
             named(statements.each(self.arrivals[a].word() for a in self.worded), "value"),
-            source=self._rows(),
+            source=rows,
         )
+
+    def _a_join_each(self) -> Lookup:
+        """It streams, so suits a tall table."""
+        joins = []
+        for a in self.worded:
+            items = named("value", f"word_{a}"), named("code", f"code_{a}")
+            words = select(*items, source=DICTIONARY, where=op(exp.EQ, "attribute", a))
+            same = op(exp.EQ, self.arrivals[a].word(), f"word_{a}")
+            joins.append(build.join(build.relation(words, f"words_{a}"), same, "LEFT"))
+        return self._rows(), joins, {a: column(f"code_{a}") for a in self.worded}
+
+    def _one_join(self) -> Lookup:
+        """All columns' words go through one join, and are gathered again: far quicker to plan."""
+        rows = self.source.engine.materialise(select(source=self._rows()))
+        words = build.relation(self._words(rows, named("rowid", "place")), "new")
+        in_order = build.ordering([column("attribute", "new")])
+        in_order.set("this", column("code"))
+        gathered = select(
+            "place",
+            named(statements.call("LIST", in_order), "codes"),
+            source=words,
+            joins=[build.join(DICTIONARY, _same_word(), "LEFT")],
+            group=["place"],
+        )
+        joins = [build.join(gathered, op(exp.EQ, column("rowid", rows), "place"))]
+        places = enumerate(self.worded, 1)
+        return rows, joins, {a: statements.call("LIST_EXTRACT", "codes", n) for n, a in places}
+
+    def _new_words(self) -> exp.Select:
+        """Codes follow the values' order, so they do not depend on the rows'."""
+        found = self._words(self._rows())
         known = ("attribute", "value")
         distinct = select(*known, source=found, where=complete(["value"])[0], group=known)
         new = build.relation(select(source=distinct), "new")
-        same = [op(exp.EQ, column(key, "new"), column(key, DICTIONARY)) for key in known]
-        unknown = exp.Join(this=build.table(DICTIONARY), on=build.fold(exp.And, same), kind="ANTI")
+        unknown = exp.Join(this=build.table(DICTIONARY), on=_same_word(), kind="ANTI")
         last = select(
             named("attribute", "owner"),
             named(build.most("code"), "last"),
@@ -123,6 +154,11 @@ class Batch:
             source=new,
             joins=[unknown, build.join(last, op(exp.EQ, "attribute", "owner"), "LEFT")],
         )
+
+
+def _same_word() -> Node:
+    same = (op(exp.EQ, column(k, "new"), column(k, DICTIONARY)) for k in ("attribute", "value"))
+    return op(exp.And, *same)
 
 
 def _has_words(arrival: Arrival) -> Node:

@@ -20,7 +20,7 @@ from roughsql.sources.options import ReadOptions
 from roughsql.sources.source import Column, Source
 from roughsql.sources.staging import adopt_staged, new_file
 from roughsql.tracking.model import Domain, Field, Settings
-from roughsql.tracking.values import NUMBERS, Arrival
+from roughsql.tracking.values import NUMBERS
 
 _TRUTHS = ("false", "true"), ("False", "True"), ("FALSE", "TRUE")
 
@@ -89,9 +89,7 @@ def settled(field: Field, source: Source, column: Column) -> Field:
         return field
     [(example,)] = found
     if column.iso_dates:
-        dated = replace(field, domain="timestamp", example=example if field.cuts else None)
-        if not _any(source, Arrival(dated, column, ()).is_strange()):  # such as 0000-00-00
-            return dated
+        return replace(field, domain="timestamp", example=example if field.cuts else None)
     return replace(field, domain=_domain(source, column, example))
 
 

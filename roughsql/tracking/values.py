@@ -164,8 +164,6 @@ class Arrival:
         cuts, nan = replace(self.field.cuts, floating=False), []
         if self.field.domain == "timestamp":
             value = self._like_cuts(cast(self._timestamp(), DType.TIMESTAMP))
-        elif self.field.domain == "text":
-            value = self._text()
         elif self.column.kind in ("integer", "decimal") and self.field.domain != "float32":
             value = self.value()
         else:

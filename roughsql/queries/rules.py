@@ -118,9 +118,8 @@ def with_timestamps(condition: Node, *, zoned: bool) -> Node:
     return condition
 
 
-def reading(condition: Node, name: str, value: Node) -> Node:
-    """The condition, on `value` in place of the column `name`."""
-    if not (isinstance(value, exp.Column) and value.name == name):
-        for found in list(condition.find_all(exp.Column)):
-            found.replace(value.copy())
+def reading(condition: Node, value: Node) -> Node:
+    """The condition, on `value` in place of its column."""
+    for found in list(condition.find_all(exp.Column)):
+        found.replace(value.copy())
     return condition

@@ -106,16 +106,17 @@ class Scorer:
         """`moments` names the timestamps that the rules know as text, and whether each is zoned."""
 
         def test(condition: Condition) -> Node:
-            name, value = condition.attribute, condition.value
+            attribute, value, read = condition.attribute, condition.value, value_of(condition)
+            name = read.name if isinstance(read, exp.Column) else attribute
             if condition.bins:
-                tree = self.cuts[name].within(name, *condition.bins)
+                tree = self.cuts[attribute].within(name, *condition.bins)
             else:
                 tree = equals(name, value)
-            if mind_nan and value is not None and self.columns[name].kind == "float":
+            if mind_nan and value is not None and self.columns[attribute].kind == "float":
                 tree = trees.minding_nan(tree, name, wanted=value != value)
-            if name in moments:
-                tree = trees.with_timestamps(tree, zoned=moments[name])
-            return trees.reading(tree, name, value_of(condition))
+            if attribute in moments:
+                tree = trees.with_timestamps(tree, zoned=moments[attribute])
+            return tree if isinstance(read, exp.Column) else trees.reading(tree, read)
 
         branches = [([test(c) for c in rule.conditions], rule.decision) for rule in self.rules]
         return trees.first_match(branches, self.default)

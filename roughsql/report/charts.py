@@ -12,10 +12,9 @@ from markupsafe import Markup
 from matplotlib import style
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
-from rich.cells import cell_len, set_cell_size
 
+from roughsql.report.wording import abridged
 from roughsql.results.regions import BetaProfile
-from roughsql.results.text import printable
 
 INK, MUTED, TRACK, ACCENT, PALE = "#1d2733", "#5c6875", "#edf0f3", "#1f6f8b", "#a9cbd8"
 WIDTH, ROW, CURVE_HEIGHT = 400, 37, 250  # points
@@ -36,7 +35,7 @@ _styling = threading.Lock()
 class Bar(NamedTuple):
     """Solid from `start` to `end`, and pale for the rest of the way from 0 to `reach`."""
 
-    label: str
+    label: object
     figure: str
     end: float
     start: float = 0
@@ -58,7 +57,7 @@ def bars(rows: Sequence[Bar], title: str, scale: float = 1) -> Markup:
             lefts, widths = [a for a, _ in spans], [b - a for a, b in spans]
             axes.barh(places, widths, 0.24, lefts, color=color, clip_on=False)
         for y, bar in enumerate(rows):
-            axes.text(low, y - 0.29, _abridged(bar.label, LINE - len(bar.figure)))
+            axes.text(low, y - 0.29, abridged(bar.label, LINE - len(bar.figure)))
             axes.text(scale, y - 0.29, bar.figure, ha="right", color=MUTED)
         return _inline(figure, title)
 
@@ -66,9 +65,9 @@ def bars(rows: Sequence[Bar], title: str, scale: float = 1) -> Markup:
 def curve(profiles: Sequence[BetaProfile], title: str) -> Markup:
     """γ against β: the last profile solid, any other pale behind it."""
     with _figure(CURVE_HEIGHT) as figure:
-        axes = figure.add_axes((0.125, 0.2, 0.84, 0.76), xlim=(0.5, 1), ylim=(0, 1))
+        axes = figure.add_axes((0.13, 0.21, 0.835, 0.75), xlim=(0.5, 1), ylim=(0, 1))
         axes.spines[:].set_visible(False)
-        axes.tick_params(length=0, pad=7, labelcolor=MUTED)
+        axes.tick_params(length=0, pad=9, labelcolor=MUTED)
         axes.set_yticks([0, 0.25, 0.5, 0.75, 1], ["0%", "25%", "50%", "75%", "100%"])
         axes.set_xlabel("β, the share of a group that must agree", color=MUTED, labelpad=6)
         axes.grid(axis="y", color=TRACK, linewidth=1, clip_on=False)
@@ -101,12 +100,3 @@ def _inline(figure: Figure, title: str) -> Markup:
     body = re.sub(r'<g id="\w[^"]*"', "<g", svg[svg.index('<g id="figure_1"') :])
     opening = Markup('<svg viewBox="0 0 {:g} {:g}" role="img" aria-label="{}">')
     return opening.format(*figure.get_size_inches() * 72, title) + Markup(body)
-
-
-def _abridged(label: str, width: int) -> str:
-    """Cut in the middle, since long names often differ only at their end."""
-    label = printable(label)
-    if cell_len(label) <= width and len(label) <= 2 * width:
-        return label
-    head, tail = (set_cell_size(end[:width], width // 2 - 1) for end in (label, label[::-1]))
-    return f"{head.rstrip()}…{tail.rstrip()[::-1]}"

@@ -13,12 +13,13 @@ from roughsql.results.regions import BetaProfile, Significance, Summary
 
 if TYPE_CHECKING:
     from roughsql.queries.bins import Cuts
-    from roughsql.results.rules import Rules
+    from roughsql.rules import Rules
     from roughsql.tables import Table
 
 DECISIONS = 10
 CONFLICTS = 8
-NOISY_BETA = Fraction(4, 5)  # few rules on an approximate reduct hold without exception
+# The search that allows for noise takes minutes on very wide tables: there, only when asked.
+SECOND_OPINION_ATTRIBUTES = 100
 
 
 class Region(NamedTuple):
@@ -35,13 +36,10 @@ class Conflict(NamedTuple):
     inclusion: float
 
 
-@dataclass(frozen=True)
-class Ruling:
-    """The rules on some attributes, or the `advice` of a search that refused."""
+class Ruling(NamedTuple):
+    """The rules of a reduct, or the `advice` of a search that refused."""
 
-    attributes: tuple[str, ...]
-    beta: Fraction
-    rules: Rules | None = None
+    rules: Rules | None
     advice: str | None = None
 
 
@@ -51,6 +49,7 @@ class Findings:
     dialect: str
     overview: Overview
     focus: Summary  # of the reduct or, where that is empty, of all attributes
+    near_key: bool  # the exact reduct has too many classes to explain much
     approximate: Reduct | None  # a second opinion, where the exact reduct says little
     significance: Significance
     profiles: tuple[BetaProfile, ...]  # of all attributes, then of the reduct if that differs
@@ -71,13 +70,13 @@ def gather(
     fewer = chosen != table.attributes
     focus = table.summary(chosen, beta=beta) if fewer else overview.summary
 
-    rulings = [_ruling(table, reduct.attributes, beta)] if reduct.attributes else []
+    rulings = [_ruling(table, reduct, beta)] if reduct.attributes else []
+    near_key = exact and any(ruling.advice or 2 * focus.classes > focus.rows for ruling in rulings)
+    says_little = near_key or (exact and reduct.gamma < 0.5)
     approximate = None
-    if exact and (_says_little(reduct, focus) or any(ruling.advice for ruling in rulings)):
-        approximate = table.reduct(epsilon="auto")
-        other = approximate.attributes, min(beta, NOISY_BETA)
-        if approximate.attributes and other != (reduct.attributes, beta):
-            rulings.append(_ruling(table, *other))
+    if says_little and len(table.attributes) <= SECOND_OPINION_ATTRIBUTES:
+        approximate = table.reduct(epsilon="auto", measure_steps=False)
+        rulings += [_ruling(table, approximate, beta)] if approximate.attributes else []
 
     regions = table.decision_regions(chosen, beta=beta, limit=DECISIONS).to_polars().rows()
     conflicts = []
@@ -88,6 +87,7 @@ def gather(
         dialect=dialect,
         overview=overview,
         focus=focus,
+        near_key=near_key,
         approximate=approximate,
         significance=table.significance(beta=beta),
         profiles=(table.beta_profile(), *([table.beta_profile(chosen)] if fewer else [])),
@@ -103,15 +103,11 @@ def gather(
     )
 
 
-def _says_little(reduct: Reduct, focus: Summary) -> bool:
-    """Whether it leaves most rows in conflict, or has fewer than two rows to a class."""
-    return reduct.gamma < 0.5 or (bool(reduct.attributes) and 2 * focus.classes > focus.rows)
-
-
-def _ruling(table: Table, attributes: tuple[str, ...], beta: Fraction) -> Ruling:
+def _ruling(table: Table, reduct: Reduct, beta: Fraction) -> Ruling:
+    majority = bool(reduct.epsilon) and beta == 1  # few of its classes are free of exceptions
     try:
-        return Ruling(attributes, beta, table.rules(attributes, beta=beta))
+        return Ruling(table.rules(reduct.attributes, beta=beta, majority=majority))
     except EngineError:
         raise
     except RoughSQLError as refusal:
-        return Ruling(attributes, beta, advice=str(refusal))
+        return Ruling(None, str(refusal))

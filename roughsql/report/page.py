@@ -1,14 +1,14 @@
 """Findings as HTML. The words are in templates/."""
 
-import re
 from collections.abc import Iterator
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from roughsql.report import charts
 from roughsql.report.charts import Bar
-from roughsql.report.findings import Findings
+from roughsql.report.findings import Findings, Region
+from roughsql.report.wording import abridged, percent, verbatim
 from roughsql.results import text
 from roughsql.results.reducts import Reduct
 from roughsql.results.regions import Significance
@@ -29,6 +29,7 @@ def render(found: Findings) -> str:
         "fraction": text.fraction,
         "shown": text.shown,
         "number": "{:,}".format,
+        "abridged": abridged,
         "percent": percent,
         "verbatim": verbatim,
     }
@@ -37,36 +38,19 @@ def render(found: Findings) -> str:
     )
 
 
-def percent(share: float | None) -> str:
-    """One place, but never 0% or 100% for what is only close to it."""
-    if share is None:
-        return "–"
-    rounded = round(100 * share, 1)
-    if rounded in (0, 100) and share not in (0, 1):
-        return ">99.9%" if rounded else "<0.1%" if share > 0 else ">−0.1%"
-    return f"{rounded:g}%".replace("-", "−")
-
-
-def verbatim(sql: str) -> Markup:
-    """SQL that copies as it is, though a name in it has control characters."""
-    return Markup(re.sub(r"[\x00-\x08\x0b-\x1f]", lambda c: f"&#{ord(c[0])};", escape(sql)))
-
-
 def _charts(found: Findings) -> Iterator[tuple[str, Markup]]:
+    commonest = found.regions[0].rows / found.focus.rows
     for key, reduct in ("steps", found.overview.reduct), ("approximate", found.approximate):
         if reduct and reduct.steps:
-            yield key, charts.bars(_steps(reduct), "What each step adds")
-    yield "significance", charts.bars(_scores(found.significance), "What each column is worth")
+            yield key, charts.bars(_steps(reduct, commonest), "What each step adds")
+    yield "significance", _scores(found.significance)
     yield "curve", charts.curve(found.profiles, "γ against β")
-    regions = [
-        Bar(_label(r.value), f"{r.lower:,} to {r.upper:,}", r.lower, reach=r.upper)
-        for r in found.regions
-    ]
+    regions = [_region(region) for region in found.regions]
     longest = max(1, *(region.upper for region in found.regions))
     yield "regions", charts.bars(regions, "Rows surely and possibly of each value", longest)
 
 
-def _steps(reduct: Reduct) -> list[Bar]:
+def _steps(reduct: Reduct, commonest: float) -> list[Bar]:
     """A bar a step, with its gain solid. The last steps of a long reduct share one."""
     levels = [
         (f"{n}. {step.attribute}", (step.accuracy if reduct.epsilon else step.gamma) or 0)
@@ -74,22 +58,26 @@ def _steps(reduct: Reduct) -> list[Bar]:
     ]
     if len(levels) > BARS:
         levels[BARS - 1 :] = [(f"the other {len(levels) - BARS + 1:,} columns", levels[-1][1])]
-    before = [0, *(level for _, level in levels)]
+    unaided = commonest if reduct.epsilon else levels[0][1] - (reduct.steps[0].gain or 0)
+    before = [unaided, *(level for _, level in levels)]
     return [
         Bar(label, percent(level), level, start=min(start, level), reach=level)
         for (label, level), start in zip(levels, before, strict=False)
     ]
 
 
-def _scores(significance: Significance) -> list[Bar]:
+def _region(region: Region) -> Bar:
+    sizes = " to ".join(f"{n:,}" for n in sorted({region.lower, region.upper}))
+    return Bar(region.value, sizes, region.lower, reach=region.upper)
+
+
+def _scores(significance: Significance) -> Markup:
     """Where no attribute has any significance, how well each does alone."""
     telling = any(score.significance for score in significance)
     worth = [
         (score.attribute, (score.significance or 0) if telling else score.accuracy_alone)
         for score in significance.ranked()[:BARS]
     ]
-    return [Bar(name, percent(share), share) for name, share in worth]
-
-
-def _label(value: object) -> str:
-    return text.shown(value, 1_000) or "(empty)"
+    bars = [Bar(name, percent(share), share) for name, share in worth]
+    longest = max(abs(share) for _, share in worth) if telling else 1  # tiny, on wide tables
+    return charts.bars(bars, "What each column is worth", longest or 1)

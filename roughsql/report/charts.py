@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 from matplotlib import style
@@ -21,7 +21,7 @@ WIDTH, ROW, CURVE_HEIGHT = 400, 37, 250  # points
 LINE = 46  # characters that fit above a bar
 CURVE_STEPS = 400  # more than the chart has room to show
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": 13.5,
     "font.sans-serif": ["DejaVu Sans"],  # comes with matplotlib; the page sets the font shown
     "text.color": INK,
@@ -48,7 +48,7 @@ def bars(rows: Sequence[Bar], title: str, scale: float = 1) -> Markup:
     with _figure(ROW * len(rows)) as figure:
         axes = figure.add_axes((0, 0, 1, 1), xlim=(low, scale), ylim=(len(rows) - 0.8, -0.8))
         axes.set_axis_off()
-        layers = {
+        layers: dict[str, list[tuple[float, float]]] = {
             TRACK: [(low, scale)] * len(rows),
             PALE: [(0, bar.reach) for bar in rows],
             ACCENT: [(bar.start, bar.end) for bar in rows],

@@ -5,6 +5,8 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
+from roughsql.algorithms.encoding import densify
+from roughsql.algorithms.greedy import Partition
 from roughsql.algorithms.working_set import WorkingSet
 
 COMPARISONS = 80_000_000  # of two values: a few hundredths of a second
@@ -39,20 +41,23 @@ def from_neighbours(seen: WorkingSet) -> list[int]:
     return _significant(scores)
 
 
-def from_counterexamples(
-    seen: WorkingSet, sampled: int, first: int, refuted: Collection[int]
-) -> list[int]:
-    """Other attributes with a value far commoner from granule `first` on than in the sample.
+def from_exceptions(seen: WorkingSet, sampled: int, refuted: Collection[int]) -> list[int]:
+    """Other attributes with a value that is far commoner among exceptions than in the sample.
 
-    The exceptions to a rule tend to share the values that make them so.
+    An exception is outvoted in its class. Exceptions tend to share the values that make them so.
     """
+    mixed = Partition.of(seen, refuted)
+    _, cells = densify(mixed.classes * len(seen.label_values.values) + seen.labels[mixed.granules])
+    outvoted = 2 * np.bincount(cells)[cells] <= np.bincount(mixed.classes)[mixed.classes]
+    exceptions = mixed.granules[outvoted]
+    n, m = sampled, len(exceptions)
     scores = np.zeros(seen.width)
-    n, m = sampled, len(seen) - first
     for a in set(range(seen.width)).difference(refuted):
         values = len(seen.dictionaries[a].values)
         usual = np.bincount(seen.codes[a, :sampled], minlength=values)
-        among = np.bincount(seen.codes[a, first:], minlength=values)
-        scores[a] = np.max((among * n - usual * m) / np.sqrt((among + usual) * n * m + 1))
+        among = np.bincount(seen.codes[a, exceptions], minlength=values)
+        excess = (among - 2) * n - usual * m  # one or two of a rare value are chance
+        scores[a] = np.max(excess / np.sqrt((among + usual) * n * m + 1))
     return _significant(scores)
 
 

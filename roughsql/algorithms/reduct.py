@@ -83,12 +83,12 @@ def _best_guess(judge: Judge, keep: Sequence[int]) -> list[int]:
     if judge.forecast.supports(chosen):
         chosen = min(chosen, led_by(), key=len)
     while judge.forecast.supports(chosen):
-        known = len(seen)
         if judge.preserves(chosen):
             return chosen
         # The counter-examples show a rare term, which may make earlier choices needless.
-        rare = clues.from_counterexamples(seen, judge.forecast.sampled, known, chosen)
-        chosen = min(led_by(chosen), led_by(rare, chosen), key=len)
+        rare = clues.from_exceptions(seen, judge.forecast.sampled, chosen)
+        guesses = [led_by(chosen), led_by(rare, chosen)]
+        chosen = min(list(filter(judge.forecast.supports, guesses)) or guesses, key=len)
     return complete(judge, min(guess(heuristics.pairs), chosen, key=len), heuristics.pairs)
 
 

@@ -39,6 +39,7 @@ class Universe:
         """Code the decision, so that no later query has to mind NULL, NaN or its type."""
         if integer:
             [(size, known, low, high)] = engine.rows(values.decision_range(rows))
+            _require_countable(engine, size)
             if known and high - low < 2**15 - 2:
                 codes = high - low + 1 + (known < size)
                 view = engine.view(values.coded_by_offset(rows, low, codes))
@@ -53,6 +54,7 @@ class Universe:
         [(codes, size, undecided)] = engine.rows(values.dictionary_totals(dictionary, rows))
         if not codes:
             raise SourceError("The table has no rows.")
+        _require_countable(engine, size)
 
         @cache
         def page(number: int) -> list[object]:
@@ -105,3 +107,10 @@ class Universe:
         keys = self.keys(attributes)
         found = self.engine.materialise(conflicts.mixed_keys(self.source, keys, CODE))
         return conflicts.members(self.source, self.columns, keys, found, None)
+
+
+def _require_countable(engine: Engine, size: int) -> None:
+    if size > engine.max_rows:
+        raise SourceError(
+            f"The table has {size:,} rows; on {engine.name} the limit is {engine.max_rows:,}."
+        )

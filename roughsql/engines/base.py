@@ -67,6 +67,7 @@ class Engine(ABC):
     dialect: ClassVar[str]
     failures: ClassVar[tuple[type[BaseException], ...]]  # what the driver raises
     max_columns: ClassVar[int] = 10_000
+    max_rows: ClassVar[int] = 2**37
 
     def __init__(self, resources: Resources) -> None:
         self.resources = resources

@@ -58,6 +58,7 @@ class DuckDB(Engine):
             "temp_directory": str(self.scratch / "spill"),
             "preserve_insertion_order": False,
             "python_enable_replacements": False,
+            "scheduler_process_partial": True,  # or Ctrl-C waits for a whole task
         }
         if self.resources.memory_bytes:
             settings["memory_limit"] = f"{self.resources.memory_bytes}B"

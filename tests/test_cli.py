@@ -1,0 +1,181 @@
+"""The command line, as a real process."""
+
+import json
+import os
+import pty
+import resource
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+import polars as pl
+import pytest
+from conftest import EMBEDDED
+
+LOANS = [str(Path(__file__).parents[1] / "examples" / "loans.csv"), "-d", "default"]
+TABLE = [*LOANS, "--exclude", "id"]
+ROUGHSQL = [sys.executable, "-m", "roughsql"]
+# Takes minutes, so that there is something to interrupt.
+ENDLESS = (
+    "SELECT range % 1000003 AS a, range % 999983 AS b, range % 7 AS d FROM range(1e11::BIGINT)"
+)
+
+
+def run(*arguments, **options):
+    command = [*ROUGHSQL, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def answer(*arguments):
+    done = run(*arguments, "--json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def assert_refused(done, words):
+    assert (done.returncode, done.stdout) == (2, "")
+    assert words in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("engine", EMBEDDED)
+def test_analyze(engine):
+    found = answer("analyze", *TABLE, "--engine", engine, "--threads", 1, "--memory-limit", "1GB")
+    assert (found["rows"], found["conflicting"], found["gamma"]) == (400, 8, 0.98)
+    assert found["core"] == ["income", "history", "employment"]
+    assert found["reduct"] == [*found["core"], "housing"]
+    assert found["steps"][-1]["gamma"] == 0.98
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["summary", "--attributes", "income, history"], {"classes": 9, "rows": 400}),
+        (["core", "--preserve", "distribution"], {"core": ["income", "history", "employment"]}),
+        (["reduct", "--shortest", "--keep", "term"], {"lower_bound": 5, "proven": True}),
+        (["reduct", "--epsilon", "0.5"], {"epsilon": 0.5}),
+        (["reducts"], {"complete": True}),
+        (["reducts", "--limit", "1"], {"complete": False}),
+        (["significance", "--of", "term"], {"together": 0}),
+        (["beta"], {"thresholds": [0.625, 1]}),
+        (["partition", "--attributes", "term", "--bins", "term=12,"], {"classes": 2}),
+        (["regions", "--value", "yes"], {"boundary": 8}),
+    ],
+)
+def test_commands(arguments, expected):
+    assert answer(*arguments, *TABLE).items() >= expected.items()
+    assert run(*arguments, *TABLE).stdout.strip()
+
+
+def test_check_exits_with_its_verdict():
+    assert run("check", *TABLE).returncode == 1
+    assert run("check", *TABLE, "--min-gamma", "0.98").returncode == 0
+    assert run("check", *TABLE, "--reduct", "income,history,employment,housing").returncode == 0
+    spare = run("check", *TABLE, "--reduct", "income,history,employment,housing,term")
+    assert spare.returncode == 1 and "without term" in spare.stdout
+
+
+def test_regions_are_written(tmp_path):
+    answer("regions", *TABLE, "-o", tmp_path / "all.csv")
+    answer("regions", *TABLE, "--region", "conflicting", "-o", tmp_path / "some.parquet")
+    marked = pl.read_csv(tmp_path / "all.csv").filter(region="conflicting")
+    assert sorted(marked["id"]) == sorted(pl.read_parquet(tmp_path / "some.parquet")["id"])
+    assert marked.height == 8
+
+
+def test_sql_with_and_without_data():
+    assert len(duckdb.sql(run("sql", "conflicts", *TABLE).stdout)) == 8
+    printed = run("sql", "summary", "t", "-d", "d", "--attributes", '"x,y"', "--beta", "0.6").stdout
+    database = duckdb.connect().register("t", pl.DataFrame({"x,y": [0] * 3, "d": [0, 0, 1]}))
+    assert database.sql(printed).fetchall() == [(3, 1, 3, 0, 1)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["core", "absent.csv", "-d", "d"], "absent.csv"),
+        (["core", *LOANS, "--exclude", "incom"], "Did you mean 'income'"),
+        (["core", *LOANS, "--beta", "0.4"], "above 0.5"),
+        (["core", LOANS[0]], "--decision"),
+        (["regions", *LOANS, "-o", "no/such/folder.csv"], "Cannot write"),
+        (["regions", *LOANS, "-o", "rows.txt"], ".parquet or .csv"),
+        (["sql", "lower", *LOANS], "needs a decision value"),
+    ],
+)
+def test_bad_input(arguments, words):
+    assert_refused(run(*arguments), words)
+
+
+@pytest.mark.parametrize("engine", EMBEDDED)
+def test_a_failed_write_leaves_the_old_file(tmp_path, engine):
+    pl.select(a=pl.int_range(200_000), d=0).write_parquet(tmp_path / "in.parquet")
+    (tmp_path / "out.csv").write_text("old")
+
+    def cramped():  # as a full disk does, this fails a write halfway
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    arguments = "regions", "in.parquet", "-d", "d", "-o", "out.csv", "--engine", engine
+    assert_refused(run(*arguments, cwd=tmp_path, preexec_fn=cramped), "too large")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.parquet", "out.csv"]
+    assert (tmp_path / "out.csv").read_text() == "old"
+
+
+@pytest.fixture
+def endless(tmp_path):
+    duckdb.connect(tmp_path / "empty.duckdb").close()
+    (tmp_path / "spill").mkdir()
+    options = "--connect", tmp_path / "empty.duckdb", "--temp-directory", tmp_path / "spill"
+    return ["summary", ENDLESS, "-d", "d", *options]
+
+
+def test_running_out_of_memory(endless, tmp_path):
+    endless[1] = "SELECT len(list(range)) AS a, 1 AS d FROM range(1e9::BIGINT)"
+    assert_refused(run(*endless, "--memory-limit", "20MB"), "ran out of memory")
+    assert not list((tmp_path / "spill").iterdir())
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_progress_shows_in_a_terminal_and_an_interrupt_cleans_up(endless, tmp_path, how):
+    ours, theirs = pty.openpty()
+    command = [*ROUGHSQL, *map(str, endless)]
+    with subprocess.Popen(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(theirs)
+        try:
+            shown = b""
+            while b"0:00:02" not in shown:
+                shown += os.read(ours, 4096)
+            assert list((tmp_path / "spill").iterdir())
+            process.send_signal(how)
+            assert process.wait(timeout=30) == 130
+        finally:
+            process.kill()
+            os.close(ours)
+    assert not list((tmp_path / "spill").iterdir())
+
+
+def test_verbose_shows_queries_on_stderr():
+    done = run("summary", *TABLE, "-v", "--json")
+    assert json.loads(done.stdout)["rows"] == 400
+    assert " s  WITH classes AS" in done.stderr
+
+
+def test_names_and_values_cannot_drive_the_terminal(tmp_path):
+    data = pl.DataFrame({"a\x1b[2J": ["\x1b]0;x\x07", "[bold]\n"], "d": [0, 1]})
+    data.write_parquet(tmp_path / "odd.parquet")
+    for command in ("analyze", "partition", "significance"):
+        shown = run(command, tmp_path / "odd.parquet", "-d", "d").stdout
+        assert r"a\x1b[2J" in shown and shown.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], {"duckdb", "polars", "sqlglot", "numpy"}),
+        (["reduct", *TABLE], {"polars", "pyarrow", "pandas", "matplotlib", "rich"}),
+    ],
+)
+def test_imports_are_lazy(arguments, unwanted):
+    done = run(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "click" in imported and not imported & unwanted

@@ -49,6 +49,16 @@ class Forecast:
         passes = math.ceil((len(spare) + 1) / (len(dropped) + 1))
         return rest.union(dropped[math.ceil((len(spare) + 1) / passes) :])
 
+    def tightened(self, attributes: Sequence[int], budget: int) -> list[int]:
+        """`attributes`, and enough of the most varied others to leave `budget` in conflict."""
+        chosen = list(attributes)
+        for a in np.argsort(self._agreements, kind="stable").tolist():
+            if self.conflicting(chosen) <= budget:
+                break
+            if a not in chosen:
+                chosen.append(a)
+        return chosen
+
     @cached_property
     def _agreements(self) -> NDArray[np.float64]:
         return np.array([self._agreement(codes) for codes in self.seen.codes])

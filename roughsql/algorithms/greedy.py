@@ -117,21 +117,27 @@ class Partition:
         label_bits = len(seen.label_values.values).bit_length()
         value_bits = max(len(seen.dictionaries[a].values) for a in candidates).bit_length()
         bits = int(self.classes.max()).bit_length() + value_bits + label_bits
-        dtype = np.int32 if bits < 32 else np.int64
+        sizes, ranks = densify(seen.sizes[self.granules])
+        size_bits = (len(sizes) - 1).bit_length()  # a granule's size rides along in the low bits
+        if bits + size_bits > 63:  # only ever with continuous columns: weigh granules alike
+            size_bits = 0
+        dtype = np.int32 if bits + size_bits < 32 else np.int64
         keys: Any = seen.codes[candidates].take(self.granules, axis=1).astype(dtype, copy=False)
-        keys <<= label_bits
-        keys |= (self.classes << value_bits + label_bits | seen.labels[self.granules]).astype(dtype)
-
-        weights = seen.sizes[self.granules]
-        weighted = weights.max() > 1
-        if weighted:
-            weights = weights[np.argsort(keys)].ravel()
+        keys <<= label_bits + size_bits
+        rest = self.classes << value_bits + label_bits | seen.labels[self.granules]
+        keys |= (rest << size_bits | ranks if size_bits else rest).astype(dtype)
         keys.sort()
+        if size_bits:
+            weights = sizes[keys.ravel() & (1 << size_bits) - 1]
+            keys >>= size_bits
         changes = np.empty_like(keys)
         np.bitwise_xor(keys[:, 1:], keys[:, :-1], out=changes[:, 1:])
         changes[:, 0] = 1 << label_bits
         starts = np.flatnonzero(changes != 0)
-        cells = np.add.reduceat(weights, starts) if weighted else np.diff(starts, append=keys.size)
+        if size_bits:
+            cells = np.add.reduceat(weights, starts)
+        else:
+            cells = np.diff(starts, append=keys.size)
         first_cell = np.flatnonzero(changes.ravel()[starts] >= 1 << label_bits)
         first_class = np.searchsorted(starts[first_cell], np.arange(len(candidates)) * n)
         return Splits(cells.astype(np.float64), first_cell, first_class)

@@ -88,7 +88,7 @@ class Judge:
         if not self._is_settled(rest) and (base := self._smallest(rest)).size > self._evidence:
             spare = [b for b in others if b not in base.attributes]
             spare = [b for b in spare if not self.seen.conflict(set(attributes) - {b})]
-            budget = max(self._evidence, base.size // SMALL_SHARE) // 2
+            budget = self._budget(base)
             self._search(
                 frozenset(self.forecast.loosened(rest, spare, budget)), 1 + self._evidence // 8
             )
@@ -96,8 +96,15 @@ class Judge:
 
     def loosened(self, attributes: Iterable[int], spare: Sequence[int]) -> set[int]:
         """`attributes`, less as many of `spare` as should still leave a small residue."""
-        budget = max(self._evidence, self._whole.size // SMALL_SHARE) // 2
-        return self.forecast.loosened(attributes, spare, budget)
+        return self.forecast.loosened(attributes, spare, self._budget(self._whole))
+
+    def tightened(self, attributes: Sequence[int]) -> list[int]:
+        """`attributes`, and as many others as it should take to leave a small residue."""
+        return self.forecast.tightened(attributes, self._budget(self._whole))
+
+    def _budget(self, base: Residue) -> int:
+        """The size of residue to aim for: well within what is kept, as forecasts are rough."""
+        return max(self._evidence // 2, base.size // SMALL_SHARE // 4)
 
     def _start(self) -> None:
         """Fill the working set: with every granule if they fit, or else with a sample."""

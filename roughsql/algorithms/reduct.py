@@ -13,7 +13,8 @@ from roughsql.algorithms.shortest import shorter
 from roughsql.algorithms.universe import progress
 
 SHORTENING_STEPS = 4_000  # of the exact search, spent on a table that the working set holds whole
-SHORTENING_WIDTH = 64  # on wider tables so few steps find nothing
+CHEAP_CELLS = 100_000  # in a working set, up to which a third heuristic costs next to nothing
+SHORTENING_WIDTH = 48  # on wider tables so few steps find nothing
 
 
 def core(judge: Judge) -> list[int]:
@@ -73,7 +74,8 @@ def _best_guess(judge: Judge, keep: Sequence[int]) -> list[int]:
         return pruned(seen, greedy(seen, heuristic, start), keep)
 
     if judge.complete:
-        tried = (heuristics.gini, heuristics.entropy, heuristics.pairs)
+        tried = [heuristics.gini, heuristics.pairs]
+        tried += [heuristics.entropy] * (seen.codes.size <= CHEAP_CELLS)
         return _shortened(judge, min(map(guess, tried), key=len), keep)
 
     def led_by(*suggested: Sequence[int]) -> list[int]:
@@ -89,7 +91,9 @@ def _best_guess(judge: Judge, keep: Sequence[int]) -> list[int]:
         rare = clues.from_exceptions(seen, judge.forecast.sampled, chosen)
         guesses = [led_by(chosen), led_by(rare, chosen)]
         chosen = min(list(filter(judge.forecast.supports, guesses)) or guesses, key=len)
-    return complete(judge, min(guess(heuristics.pairs), chosen, key=len), heuristics.pairs)
+    # A mere key of the sample leaves a large residue, and would grow anyway.
+    chosen = judge.tightened(min(guess(heuristics.pairs), chosen, key=len))
+    return complete(judge, chosen, heuristics.pairs)
 
 
 def _shortened(judge: Judge, chosen: list[int], keep: Sequence[int]) -> list[int]:

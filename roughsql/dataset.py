@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from sqlglot import exp
 from roughsql.algorithms.universe import Universe
 from roughsql.engines.base import Engine
 from roughsql.errors import OptionError, SourceError, unknown
+from roughsql.options import Names, Roles, strings
 from roughsql.queries import build
 from roughsql.queries.chain import Rows, tables_in, unused
 from roughsql.queries.values import complete
@@ -23,14 +24,12 @@ from roughsql.statements import table_reference
 if TYPE_CHECKING:
     from roughsql.queries.bins import Cuts
 
-Names = str | Iterable[str]
-
 
 def find(columns: Sequence[Column], names: Names) -> tuple[Column, ...]:
     """The columns so named: exactly, or else in another letter case where only one fits."""
     exact = {column.name: column for column in columns}
     found = []
-    for name in [names] if isinstance(names, str) else map(str, names):
+    for name in strings(names):
         if name in exact:
             found.append(exact[name])
             continue
@@ -55,15 +54,15 @@ class Dataset:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, source: Source, decision: str, attributes: Names | None, exclude: Names) -> Dataset:
-        [target] = find(source.columns, [decision])
-        excluded = set(find(source.columns, exclude))
+    def of(cls, source: Source, roles: Roles) -> Dataset:
+        [target] = find(source.columns, [roles.decision])
+        excluded = set(find(source.columns, roles.exclude))
         if target in excluded:
             raise OptionError(f"The decision {target.name!r} cannot be excluded.")
-        if attributes is None:
+        if roles.attributes is None:
             chosen = tuple(column for column in source.columns if column != target)
         else:
-            chosen = find(source.columns, attributes)
+            chosen = find(source.columns, roles.attributes)
             _refuse_decision(chosen, target)
         kept = set(chosen) - excluded
         if not kept:
@@ -117,6 +116,10 @@ class Dataset:
         """The column of `relation` that is analysed for one of the user's."""
         return f"{column.key}_0" if column in self.cuts else column.key
 
+    def is_text(self, column: Column) -> bool:
+        """Whether what is analysed for a column is text, as a bin is."""
+        return column.kind == "text" or column in self.cuts
+
     def rows(self, attributes: Sequence[Column]) -> Rows:
         """The table as the engine's own queries see it."""
         keys = tuple(column.key for column in self.source.columns)
@@ -150,7 +153,7 @@ class Dataset:
             items: list[build.Term] = list(columns) if whole_rows else []
             for column in used:
                 if column in self.cuts:
-                    binned = self.cuts[column].bin(spelled[column])
+                    binned = self.cuts[column].bin(spelled[column], raw=dialect == "duckdb")
                     if whole_rows:
                         taken = {name.casefold() for name in (*columns, *spelled.values())}
                         spelled[column] = unused(f"{spelled[column]}_bin", taken)
@@ -179,7 +182,7 @@ class Dataset:
         given = given.item() if hasattr(given, "item") else given  # a NumPy scalar
         kind = "text" if self.decision in self.cuts else self.decision.kind
         try:
-            return None if given is None else _coerced(given, kind, self.decision.dtype)
+            return None if given is None else _coerced(given, kind, single=self.decision.single)
         except (ValueError, ArithmeticError, KeyError):
             raise OptionError(
                 f"{given!r} is not a value of {self.decision.name!r}, which holds {kind} values."
@@ -191,7 +194,7 @@ def _refuse_decision(chosen: Sequence[Column], decision: Column) -> None:
         raise OptionError(f"The decision {decision.name!r} cannot also be an attribute.")
 
 
-def _coerced(given: object, kind: str, dtype: str) -> object:
+def _coerced(given: object, kind: str, *, single: bool) -> object:
     text = str(given)
     if kind == "boolean":
         return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
@@ -200,7 +203,6 @@ def _coerced(given: object, kind: str, dtype: str) -> object:
             raise ValueError
         return Decimal(text)
     if kind == "float":
-        single = dtype.lower() in ("float", "float32", "real", "float4")
         return struct.unpack("f", struct.pack("f", float(text)))[0] if single else float(text)
     if kind == "date":
         return dt.date.fromisoformat(text)

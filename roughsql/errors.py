@@ -16,6 +16,10 @@ class SourceError(RoughSQLError):
     """The table cannot be found, read or analysed as it is."""
 
 
+class NoRowsError(SourceError):
+    """A text file has its header and nothing else, so its columns have no types."""
+
+
 class EngineError(RoughSQLError):
     """The engine failed. `sql` holds the query, when there was one."""
 

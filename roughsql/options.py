@@ -1,5 +1,6 @@
 """Checks of what users pass, with messages that say why something cannot be."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -8,7 +9,9 @@ from typing import Literal, TypeAlias
 from roughsql.errors import OptionError, unknown
 
 Number: TypeAlias = float | str | Decimal | Fraction
+Names: TypeAlias = str | Iterable[str]
 
+MISSING = ("value", "drop")
 MONOTONE = ("lower", "upper", "generalized", "distribution")
 PRESERVE = (*MONOTONE, "positive", "quality")
 HEURISTICS = ("gini", "entropy", "pairs", "positive", "classification")
@@ -55,6 +58,35 @@ def whole_number(number: object, what: str, least: int = 1) -> int:
     if isinstance(number, bool) or not hasattr(number, "__index__") or number.__index__() < least:
         raise OptionError(f"{what} must be a whole number from {least} up, not {number!r}.")
     return int(number.__index__())
+
+
+def strings(given: Names | None) -> tuple[str, ...]:
+    """A lone string is one name, not its letters."""
+    return (given,) if isinstance(given, str) else tuple(map(str, () if given is None else given))
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Which columns play which part, by name."""
+
+    decision: str
+    attributes: tuple[str, ...] | None  # None for all the others
+    exclude: tuple[str, ...]
+
+    @classmethod
+    def of(cls, decision: str, attributes: Names | None, exclude: Names) -> "Roles":
+        chosen = None if attributes is None else strings(attributes)
+        return cls(str(decision), chosen, strings(exclude))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.decision, *(self.attributes or ()), *self.exclude)
+
+
+def drops_incomplete(missing: str) -> bool:
+    if missing not in MISSING:
+        raise unknown("way to treat missing values", missing, MISSING)
+    return missing == "drop"
 
 
 @dataclass(frozen=True)

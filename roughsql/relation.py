@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import os
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import weakref
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
 from roughsql.engines.base import Engine, FileFormat
-from roughsql.errors import OptionError, RoughSQLError
+from roughsql.errors import OptionError
+from roughsql.outputs import protect, replacing
 from roughsql.queries import build, export
 from roughsql.results.text import listed
 from roughsql.statements import dialect_for
@@ -23,10 +23,19 @@ if TYPE_CHECKING:
 FORMATS: dict[str, FileFormat] = {".parquet": "parquet", ".pq": "parquet", ".csv": "csv"}
 
 
+class Lease:
+    """Closes an engine once no table or row set refers to it. No output may replace `inputs`."""
+
+    def __init__(self, engine: Engine, *inputs: Path | None) -> None:
+        self.engine = engine
+        self.inputs = inputs
+        weakref.finalize(self, engine.release)
+
+
 class Relation:
     def __init__(
         self,
-        table: Any,
+        lease: Lease,
         query: Callable[[], exp.Query],
         printed: Callable[[str, str | None], exp.Query],
         columns: Sequence[tuple[str, bool]],
@@ -36,8 +45,8 @@ class Relation:
 
         Each of `columns` is a name, and whether it holds text. `size` is a shortcut for `count`.
         """
-        self._table = table  # which closes the engine once nothing refers to it
-        self._engine: Engine = table._data.engine
+        self._lease = lease
+        self._engine = lease.engine
         self._query = query
         self._printed = printed
         self._is_text = [is_text for _, is_text in columns]
@@ -81,25 +90,11 @@ class Relation:
         form = FORMATS.get(Path(path).suffix.lower())
         if form is None:
             raise OptionError(f"Name the output file .parquet or .csv, not {os.fspath(path)!r}.")
-        self._table._protect(Path(path))
+        for source in self._lease.inputs:
+            protect(source, Path(path))
         query, names = self._query(), self.columns
         if form == "csv" and escape_formulas:
             query = export.defused(query, self._is_text)
             names = tuple(map(export.defused_text, names))
         with replacing(path) as draft, self._engine.analysis():
             self._engine.write(query, names, draft, form)
-
-
-@contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A path to write to, which becomes `path` only if all goes well."""
-    target = Path(path).expanduser().resolve()
-    if target.exists() and not target.is_file():
-        raise OptionError(f"Cannot write {os.fspath(path)!r}: it is not an ordinary file.")
-    try:
-        with tempfile.TemporaryDirectory(prefix=".roughsql-", dir=target.parent) as folder:
-            draft = Path(folder, "draft")
-            yield draft
-            draft.replace(target)
-    except OSError as error:
-        raise RoughSQLError(f"Cannot write {os.fspath(path)!r}: {error.strerror}.") from None

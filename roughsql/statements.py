@@ -11,7 +11,7 @@ from sqlglot.dialects import DIALECT_MODULE_NAMES
 from sqlglot.errors import SqlglotError
 
 from roughsql.errors import OptionError, unknown
-from roughsql.options import OPERATIONS, Goal, Number
+from roughsql.options import OPERATIONS, Goal, Number, strings
 from roughsql.queries import build, classes, reducts, regions
 from roughsql.queries.chain import Rows
 from roughsql.queries.labels import Labelling
@@ -108,7 +108,7 @@ def sql(
     """`Table.sql` with no data. Row sets return `columns`, the attributes and the decision."""
 
     def distinct(names: Iterable[str]) -> tuple[str, ...]:
-        return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
+        return tuple(dict.fromkeys(strings(names)))
 
     names, dialect = distinct(attributes), dialect_for(None, dialect)
     if decision in names:

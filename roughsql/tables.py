@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import os
-import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
-
-from sqlglot import exp
 
 from roughsql import hints
 from roughsql.algorithms.precision import profile
 from roughsql.analysis import Analysis
-from roughsql.dataset import Dataset, Names
-from roughsql.errors import OptionError, SourceError
+from roughsql.dataset import Dataset
+from roughsql.errors import OptionError
 from roughsql.options import (
     MAX_REDUCTS,
     TIMEOUT,
     Goal,
+    Names,
     Number,
     Search,
     precision,
@@ -28,8 +25,8 @@ from roughsql.options import (
     tolerance,
     whole_number,
 )
-from roughsql.queries import classes, regions
-from roughsql.queries.chain import Rows, unused
+from roughsql.outputs import protect
+from roughsql.queries import regions
 from roughsql.relation import Relation
 from roughsql.results.reducts import Core, Overview, Reduct, Reducts, Verdict
 from roughsql.results.regions import (
@@ -41,7 +38,7 @@ from roughsql.results.regions import (
     Summary,
 )
 from roughsql.results.text import counted, shown
-from roughsql.sources.source import Column
+from roughsql.row_sets import RowSets
 from roughsql.statements import Statement, dialect_for
 
 if TYPE_CHECKING:
@@ -57,10 +54,9 @@ class Table:
     Each method reads the source afresh. Those that take `attributes` default to all of them.
     """
 
-    def __init__(self, data: Dataset, protect: Callable[[Path], None]) -> None:
+    def __init__(self, data: Dataset) -> None:
         self._data = data
-        self._protect = protect  # refuses to write over the source
-        weakref.finalize(self, data.engine.release)
+        self._row_sets = RowSets(data)
 
     def __enter__(self) -> Self:
         return self
@@ -125,22 +121,15 @@ class Table:
     def partition(self, attributes: Names | None = None) -> Relation:
         """A row for each class: its values, `size`, `majority` decision and its `inclusion`."""
         chosen = self._data.select(attributes)
-        return self._classes(
-            chosen,
-            lambda rows: classes.partition(rows, rows.attributes),
-            lambda: self.summary([column.name for column in chosen]).classes,
-        )
+        names = [column.name for column in chosen]
+        return self._row_sets.partition(chosen, lambda: self.summary(names).classes)
 
     def largest_classes(
         self, attributes: Names | None = None, *, limit: int = 20, below: Number | None = None
     ) -> Relation:
         """The top of `partition` by size; with `below`, of classes not positive at that β."""
         most, beta = whole_number(limit, "limit"), None if below is None else precision(below)
-        return self._classes(
-            self._data.select(attributes),
-            lambda rows: classes.largest(rows, rows.attributes, most, beta),
-            None,
-        )
+        return self._row_sets.largest(self._data.select(attributes), most, beta)
 
     def positive_region(self, attributes: Names | None = None, *, beta: Number = 1) -> Relation:
         """The rows of the classes in which one decision has a share of at least β."""
@@ -160,33 +149,20 @@ class Table:
         """
         if value is _UNSET:
             return self._region(attributes, beta, None)
-        chosen, level = self._data.select(attributes), precision(beta)
-        wanted, _ = self._approximation_sizes(chosen, level, value)
-        return self._approximation(chosen, level, wanted, None, None)
+        return self._row_sets.marked(self._data.select(attributes), precision(beta), value)
 
     def approximate(
         self, value: object, attributes: Names | None = None, *, beta: Number = 1
     ) -> Approximation:
         """The lower and upper approximation of one decision value; None stands for NULL."""
-        chosen, level = self._data.select(attributes), precision(beta)
-        wanted, sizes = self._approximation_sizes(chosen, level, value)
-        accuracy = sizes["lower"] / sizes["upper"] if sizes["upper"] else None
-        found = (self._approximation(chosen, level, wanted, *sized) for sized in sizes.items())
-        return Approximation(value, level, sizes, accuracy, *found)
+        return self._row_sets.approximation(self._data.select(attributes), precision(beta), value)
 
     def decision_regions(
         self, attributes: Names | None = None, *, beta: Number = 1, limit: int = 20
     ) -> Relation:
         """For each of the commonest decision values: `row_count`, `lower` and `upper` sizes."""
         level, most = precision(beta), whole_number(limit, "limit")
-        return self._relation(
-            self._data.select(attributes),
-            lambda rows: regions.decision_regions(rows, rows.attributes, level, most),
-            None,
-            added=[("row_count", False), ("lower", False), ("upper", False)],
-            whole_rows=False,
-            keys=[self._data.decision],
-        )
+        return self._row_sets.decision_regions(self._data.select(attributes), level, most)
 
     def beta_profile(self, attributes: Names | None = None) -> BetaProfile:
         """γ at every β, from one grouping."""
@@ -309,7 +285,7 @@ class Table:
         """Write one self-contained HTML page about the table, and return its main finding."""
         from roughsql.report import write
 
-        self._protect(Path(path))
+        protect(self._data.source.path, Path(path))
         name, dialect = self._data.source.table_name, dialect_for(self._data.engine, dialect)
         return write(self, path, name, dialect, precision(beta), epsilon)
 
@@ -363,7 +339,7 @@ class Table:
             attributes = self.reduct(beta=level, preserve=kind, measure_steps=False)
         names = attributes.attributes if isinstance(attributes, Reduct) else attributes
         chosen = self._data.select(names)
-        return induce(self._data, chosen, None if majority else level, least, self._protect)
+        return induce(self._data, chosen, None if majority else level, least)
 
     @contextmanager
     def _analysis(self, attributes: Names | None, goal: Goal) -> Iterator[Analysis]:
@@ -371,78 +347,11 @@ class Table:
         with self._data.engine.analysis():
             yield Analysis(self._data, [c for c in self._data.attributes if c in chosen], goal)
 
-    def _classes(
-        self,
-        chosen: Sequence[Column],
-        define: Callable[[Rows], exp.Query],
-        size: Callable[[], int] | None,
-    ) -> Relation:
-        majority = "majority", self._is_text(self._data.decision)
-        added = [("size", False), majority, ("inclusion", False)]
-        return self._relation(chosen, define, size, added=added, whole_rows=False)
-
     def _region(self, attributes: Names | None, beta: Number, region: str | None) -> Relation:
         chosen, level = self._data.select(attributes), precision(beta)
         names = [column.name for column in chosen]
-        return self._relation(
-            chosen,
-            lambda rows: regions.positive_region(rows, rows.attributes, level, region),
-            lambda: getattr(self.summary(names, beta=level), region or "rows"),
-            added=[] if region else [("region", False)],
-        )
 
-    def _approximation_sizes(
-        self, chosen: Sequence[Column], beta: Fraction, value: object
-    ) -> tuple[object, dict[str, int]]:
-        data = self._data
-        wanted, rows = data.decision_value(value), data.rows(chosen)
-        with data.engine.analysis():
-            query = regions.approximation_sizes(rows, rows.attributes, beta, wanted)
-            [(*sizes, own)] = data.engine.rows(query)
-        if own is None:
-            raise SourceError("The table has no rows.")
-        if not own:
-            raise OptionError(f"No row has {value!r} for its {self.decision!r}.")
-        return wanted, dict(zip(regions.REGIONS, sizes, strict=True))
+        def size() -> int:
+            return int(getattr(self.summary(names, beta=level), region or "rows"))
 
-    def _approximation(
-        self,
-        chosen: Sequence[Column],
-        beta: Fraction,
-        value: object,
-        region: str | None,
-        size: int | None,
-    ) -> Relation:
-        return self._relation(
-            chosen,
-            lambda rows: regions.approximation(rows, rows.attributes, beta, value, region),
-            None if size is None else lambda: size,
-            added=[] if region else [("region", False)],
-        )
-
-    def _relation(
-        self,
-        chosen: Sequence[Column],
-        define: Callable[[Rows], exp.Query],
-        size: Callable[[], int] | None,
-        *,
-        added: Sequence[tuple[str, bool]],
-        whole_rows: bool = True,
-        keys: Sequence[Column] = (),  # what the result starts with, if not `chosen`
-    ) -> Relation:
-        """One definition, for the engine's view and for the user's own table."""
-        data = self._data
-        if whole_rows:
-            columns = [(column.name, column.kind == "text") for column in data.source.columns]
-        else:
-            columns = [(column.name, self._is_text(column)) for column in keys or chosen]
-        taken = {name.casefold() for name in (self.decision, *(name for name, _ in columns))}
-        columns += [(unused(name, taken), is_text) for name, is_text in added]
-
-        def printed(dialect: str, table: str | None) -> exp.Query:
-            return define(data.public(chosen, dialect, table, whole_rows=whole_rows))
-
-        return Relation(self, lambda: define(data.rows(chosen)), printed, columns, size)
-
-    def _is_text(self, column: Column) -> bool:
-        return column.kind == "text" or column in self._data.cuts
+        return self._row_sets.region(chosen, level, region, size)

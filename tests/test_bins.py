@@ -5,7 +5,9 @@ import math
 import random
 from collections import Counter
 
+import duckdb
 import polars as pl
+import pyarrow as pa
 import pytest
 from conftest import DATA, needs_data
 
@@ -111,6 +113,76 @@ def test_own_cuts_reach_row_sets_and_printed_sql(engine):
         printed = engine.run(table.partition().sql(engine.dialect))
         assert {row[0]: row[1] for row in printed} == sizes(table)
         assert sizes(table) == {"(-inf, 2]": 2, "(2, 5]": 1, "(5, inf)": 1, "NaN": 1, None: 1}
+
+
+def beside_nan(values, dtype=pl.Float64):
+    """Statistics that leave NaN out put every row of this frame in one bin."""
+    return pl.DataFrame({"x": pl.Series([*values, NAN], dtype=dtype), "d": ["a", "a", "b"]})
+
+
+NARROW = pytest.mark.parametrize("values", [(1, 2), (1, 1), (7, 8)], ids=str)
+
+
+@NARROW
+@pytest.mark.parametrize("dtype", [pl.Float32, pl.Float64])
+@pytest.mark.parametrize("bins", [[5], None], ids=["binned", "unbinned"])
+def test_printed_sql_finds_nan_in_raw_parquet(tmp_path, values, dtype, bins):
+    beside_nan(values, dtype).write_parquet(path := tmp_path / "t.parquet")
+    connection = duckdb.connect()
+    connection.read_parquet(str(path)).create_view("raw")
+    with roughsql.table(path, "d", bins=bins) as table:
+        scored = connection.sql(f"SELECT {table.rules().to_sql('duckdb')} FROM raw")
+        assert scored.fetchall() == [("a",), ("a",), ("b",)]
+        query = table.rules().predict("raw", connection=connection).sql()
+        assert connection.sql(query)["prediction"].fetchall() == [("a",), ("a",), ("b",)]
+        if bins:
+            printed = connection.sql(table.partition().sql(table="raw")).fetchall()
+            expected = {"(-inf, 5]" if values[0] < 5 else "(5, inf)": 2, "NaN": 1}
+            assert {row[0]: row[1] for row in printed} == sizes(table) == expected
+
+
+@NARROW
+@pytest.mark.parametrize("form", ["parquet", "lazy", "stream", "relation"])
+def test_duckdb_finds_nan_in_any_source(tmp_path, values, form):
+    frame = beside_nan(values)
+    frame.write_parquet(path := tmp_path / "t.parquet")
+    source = {
+        "parquet": lambda: path,
+        "lazy": frame.lazy,
+        "stream": lambda: pa.RecordBatchReader.from_stream(frame),
+        "relation": lambda: duckdb.connect().read_parquet(str(path)),
+    }[form]
+    for bins in (None, [5]):
+        with roughsql.table(source(), "d", bins=bins, engine="duckdb") as table:
+            assert table.summary().gamma == 1
+            scored = table.rules().predict(source(), engine="duckdb").to_polars()
+            assert scored["prediction"].equals(scored["d"])
+        tracker = roughsql.track(source(), "d", bins=bins, state=tmp_path / "s", overwrite=True)
+        assert tracker.status().gamma == 1
+    with roughsql.table(source(), "x", engine="duckdb") as table:
+        assert table.approximate(NAN).lower.count() == 1
+
+
+@pytest.mark.parametrize("bins", [2, "width:2", "mdl", ["2024-01-01T09:00+09:00"]])
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_timestamps_in_another_zone(embedded, bins, unit):
+    hours = pl.Series([dt.datetime(2024, 1, 1, n) for n in range(20)], dtype=pl.Datetime(unit))
+    frame = pl.DataFrame({"x": hours.dt.replace_time_zone("Asia/Tokyo"), "d": [0] * 10 + [1] * 10})
+    with embedded.table(frame, bins=bins) as table:
+        assert sizes(table) == dict.fromkeys(table.cuts["x"].labels, 10)
+        printed = embedded.run(table.partition().sql())
+        assert {row[0]: row[1] for row in printed} == sizes(table)
+        scored = table.rules().predict(frame, engine=embedded.name).to_polars()
+        assert scored["prediction"].equals(scored["d"])
+    with embedded.table(frame, "x") as table:
+        assert table.approximate(frame["x"][0]).upper.count() == 10
+
+
+def test_a_cut_between_zoned_nanoseconds(embedded):
+    moments = pl.Series([999, 1_000, 1_001]).cast(pl.Datetime("ns", "America/New_York"))
+    cut = "1970-01-01T05:30:00.000001+05:30"
+    with embedded.table(pl.DataFrame({"x": moments, "d": 0}), bins=[cut]) as table:
+        assert sizes(table) == dict(zip(table.cuts["x"].labels, [2, 1], strict=True))
 
 
 @pytest.mark.parametrize("bins", [2, "width:2", "mdl", ["2024-01-10"]])

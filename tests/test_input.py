@@ -12,6 +12,7 @@ from tables import A, frame
 
 import roughsql
 from roughsql.algorithms import judge
+from roughsql.sources import path_of
 
 ODD_NAMES = ["a", "A", "*", "select", 'q"; --', "^a.*$"]
 PAIRS = {
@@ -70,6 +71,14 @@ def test_close_values_stay_apart(engine, kind):
 def test_any_groupable_type(embedded, kind, monkeypatch):
     monkeypatch.setattr(judge, "CAPACITY", 4)
     check_close_values_stay_apart(embedded, EMBEDDED_PAIRS[kind])
+
+
+def test_the_path_that_no_output_may_replace(tmp_path):
+    path = tmp_path / "t"
+    assert path_of(path, None, None) == path_of("loans", None, path) == path
+    assert path_of(path, "spark", "local[1]") == path
+    assert path_of("loans", None, "postgresql://me:secret@localhost/bank") is None
+    assert path_of("loans", None, duckdb.connect()) is None
 
 
 def test_a_type_that_cannot_be_grouped_is_named():

@@ -19,7 +19,6 @@ from tables import AWKWARD, NAMES, NAN, D, for_tables, frame
 
 import roughsql
 from roughsql.rules import classes, covering
-from roughsql.sources.source import Source
 
 
 def same(x, y):
@@ -258,7 +257,6 @@ def test_values_match_across_formats(embedded, tmp_path, values, trained, scored
     assert sorted(found.select("d", "prediction").rows()) == [(0, 0), (1, 1)]
 
 
-@pytest.mark.xfail(not hasattr(Source, "na"), reason="a Source does not keep its na", strict=True)
 def test_other_spellings_of_null_reach_the_sql(embedded, tmp_path):
     path = tmp_path / "na.csv"
     path.write_text("a,b,d\n?,1,p\nx,1,q\nx,?,r\nx,-999,r\nx,9,s\n-999,1,p\n")

@@ -10,7 +10,7 @@ from typing import Any
 
 from roughsql.algorithms.universe import Universe, progress
 from roughsql.binning import methods
-from roughsql.binning.histogram import Histogram, is_zoned
+from roughsql.binning.histogram import Histogram
 from roughsql.dataset import Dataset, find
 from roughsql.errors import OptionError
 from roughsql.queries.bins import Cuts
@@ -127,4 +127,4 @@ def _typed(column: Column, text: str) -> Any:
         return moment.date()
     if column.kind == "text":
         return text
-    return moment.replace(tzinfo=(moment.tzinfo or dt.UTC) if is_zoned(column) else None)
+    return moment.replace(tzinfo=(moment.tzinfo or dt.UTC) if column.zoned else None)

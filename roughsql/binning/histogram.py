@@ -99,12 +99,6 @@ class Histogram:
         values = (array + 0.0).tolist() if array.dtype.kind == "f" else to_values(array)
         if self.column.kind == "date":
             return [v.date() if isinstance(v, dt.datetime) else v for v in values]
-        if is_zoned(self.column):  # engines give such times in UTC
+        if self.column.zoned:  # engines give such times in UTC
             return [v.replace(tzinfo=v.tzinfo or dt.UTC) for v in values]
         return list(values)
-
-
-def is_zoned(column: Column) -> bool:
-    """Whether a column holds instants, by each engine's word for that type."""
-    spelled = "with time zone" in column.dtype.lower() or "time_zone='" in column.dtype
-    return column.kind == "timestamp" and (spelled or column.dtype == "timestamp")

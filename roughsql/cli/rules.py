@@ -12,7 +12,6 @@ from roughsql.cli.progress import reporting
 from roughsql.cli.regions import Written, output
 from roughsql.cli.shared import option
 from roughsql.errors import OptionError
-from roughsql.results.text import printable
 
 if TYPE_CHECKING:
     from roughsql.rules import Rules
@@ -63,8 +62,7 @@ def rules(source: str, as_json: bool, verbose: bool, **options: Any) -> int:
     else:
         shared.emit(Written(found, options["output"]) if options["output"] else found, as_json)
         return 0
-    for note in found.notes:
-        click.echo(f"Note: {printable(note)}", err=True)
+    shared.emit_notes(found.notes)
     return 0
 
 

@@ -144,7 +144,11 @@ def emit(result: Result, as_json: bool) -> None:
         return
     found = result.to_dict()
     click.echo(json.dumps(found))
-    for note in found.get("notes", ()):
+    emit_notes(found.get("notes", ()))
+
+
+def emit_notes(notes: Sequence[str]) -> None:
+    for note in notes:
         click.echo(f"Note: {printable(note)}", err=True)
 
 

@@ -70,9 +70,8 @@ class Postgres(Engine):
         self.connection = connection
         self.source: str | None = None  # the view of the user's table …
         self.steady = True  # … and whether it gives the same rows each time in one snapshot
-        self.stand_ins: dict[
-            str, Node
-        ] = {}  # what to hash for a column with no hash, or a weak one
+        # What to hash for a column with no hash, or a weak one.
+        self.stand_ins: dict[str, Node] = {}
         self.writable = False
         self._one_snapshot = False
         self._depth = 0

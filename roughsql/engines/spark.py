@@ -52,9 +52,8 @@ class Spark(Engine):
         name = self.new_relation()
         with self.running(f"-- register {name}"):
             # Dropping a view uncaches any plan with the same result, so make ours differ.
-            frame.where(self.sql(build.negated(build.is_null(build.text(name))))).createTempView(
-                name
-            )
+            always = self.sql(build.negated(build.is_null(build.text(name))))
+            frame.where(always).createTempView(name)
         return name
 
     def sql(self, tree: Node) -> str:

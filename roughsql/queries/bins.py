@@ -30,7 +30,7 @@ from roughsql.queries.build import (
     times,
     total,
 )
-from roughsql.queries.values import equals, literal
+from roughsql.queries.values import compared, is_nan, literal
 
 
 @dataclass(frozen=True)
@@ -51,20 +51,20 @@ class Cuts:
     def __str__(self) -> str:
         return " ".join(self.labels)
 
-    def bin(self, name: str) -> Node:
-        """The label of the column's value."""
+    def bin(self, name: str, *, raw: bool = False) -> Node:
+        """The label of the column's value. `raw` is as in `is_nan`."""
         below = zip(self.points, self.labels, strict=False)
         return case(
-            *((op(exp.LTE, name, literal(point)), text(label)) for point, label in below),
-            *([(equals(name, nan), text("NaN"))] if self.floating else []),
+            *([(is_nan(name, raw=raw), text("NaN"))] if self.floating else []),
+            *((compared(exp.LTE, name, point), text(label)) for point, label in below),
             (negated(is_null(name)), text(self.labels[-1])),
         )
 
     def within(self, name: str, first: int, last: int) -> Node:
         """That the column's value is in one of the bins `labels[first]` to `labels[last]`."""
-        tests = [op(exp.GT, name, literal(self.points[first - 1]))] if first else []
+        tests = [compared(exp.GT, name, self.points[first - 1])] if first else []
         if last < len(self.points):
-            tests.append(op(exp.LTE, name, literal(self.points[last])))
+            tests.append(compared(exp.LTE, name, self.points[last]))
         elif self.floating or not tests:
             tests.append(is_number(name, floating=self.floating))
         return fold(exp.And, tests)
@@ -72,14 +72,14 @@ class Cuts:
 
 def is_number(name: str, *, floating: bool) -> Node:
     """Neither NULL nor NaN. Every engine orders NaN above all numbers, and equal to itself."""
-    return op(exp.NEQ, name, literal(nan)) if floating else negated(is_null(name))
+    return compared(exp.NEQ, name, nan) if floating else negated(is_null(name))
 
 
 def between(name: str, ranges: Sequence[tuple[Any, Any]]) -> Node:
     return fold(
         exp.Or,
         [
-            op(exp.And, op(exp.GTE, name, literal(low)), op(exp.LTE, name, literal(high)))
+            op(exp.And, compared(exp.GTE, name, low), compared(exp.LTE, name, high))
             for low, high in ranges
         ],
     )

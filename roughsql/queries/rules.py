@@ -6,8 +6,8 @@ from decimal import Decimal, InvalidOperation
 
 from sqlglot import exp
 
-from roughsql.queries.build import Node, Term, case, cast, column, fold, node, op, text
-from roughsql.queries.values import literal
+from roughsql.queries.build import Node, Term, case, cast, fold, negated, node, op, text
+from roughsql.queries.values import is_nan, literal
 
 PIECE = 16
 
@@ -55,16 +55,12 @@ def in_pieces(tree: Node) -> Node:
 
 
 def minding_nan(condition: Node, name: str, *, wanted: bool) -> Node:
-    """A condition on floats, for DuckDB.
-
-    It settles comparisons by a Parquet file's minimum and maximum, which leave NaN out.
-    """
-    is_nan = exp.IsNan(this=column(name))
+    """A condition on floats, for DuckDB on a raw table: see `is_nan`."""
     if wanted:
-        return is_nan
+        return is_nan(name, raw=True)
     tests = condition.flatten() if isinstance(condition, exp.And) else [condition]
     bounds = [test for test in tests if not isinstance(test, exp.NEQ)]
-    return fold(exp.And, [*bounds, exp.Not(this=is_nan)])
+    return fold(exp.And, [*bounds, negated(is_nan(name, raw=True))])
 
 
 def as_text(term: Term) -> Node:
@@ -82,15 +78,6 @@ def parsed(spelled: Node, kind: str) -> Node:
             )
         )
     return cast(spelled, _TYPES[kind]) if kind in _TYPES else spelled
-
-
-def without(term: Term, spellings: Sequence[object]) -> Node:
-    """NULL in place of each of its other spellings."""
-    tree = node(term)
-    if len(spellings) == 1:
-        return exp.Nullif(this=tree, expression=literal(spellings[0]))
-    missing = exp.In(this=tree.copy(), expressions=[literal(value) for value in spellings])
-    return case((missing, exp.Null()), otherwise=tree) if spellings else tree
 
 
 def numbers_among(spellings: Sequence[str]) -> list[Decimal]:
@@ -115,11 +102,4 @@ def with_timestamps(condition: Node, *, zoned: bool) -> Node:
             return exp.false()
         zone = (moment.tzinfo or dt.UTC) if zoned else None
         found.replace(literal(moment.replace(tzinfo=zone)))
-    return condition
-
-
-def reading(condition: Node, value: Node) -> Node:
-    """The condition, on `value` in place of its column."""
-    for found in list(condition.find_all(exp.Column)):
-        found.replace(value.copy())
     return condition

@@ -63,9 +63,35 @@ def literal(value: object) -> Node:
     raise OptionError(f"A value of type {type(value).__name__} cannot be written in SQL.")
 
 
+def compared(kind: type[exp.Binary], name: str, value: object) -> Node:
+    """`name <kind> value`."""
+    if isinstance(value, dt.datetime) and value.tzinfo:
+        # Untyped, an instant takes the column's zone and unit. Polars compares only within one.
+        return op(kind, name, text(value.isoformat(sep=" ")))
+    return op(kind, name, literal(value))
+
+
 def equals(name: str, value: object) -> Node:
     """`name = value`, where None matches NULL."""
-    return is_null(name) if value is None else op(exp.EQ, name, literal(value))
+    return is_null(name) if value is None else compared(exp.EQ, name, value)
+
+
+def is_nan(name: str, *, raw: bool = False) -> Node:
+    """That a float is NaN. `raw` is for DuckDB on a table that roughsql did not scan.
+
+    DuckDB settles comparisons, and even ISNAN, by a Parquet file's minimum and maximum, which
+    leave NaN out. It does not see into a list. So on a raw table, test this before any comparison.
+    """
+    if not raw:
+        return equals(name, math.nan)
+    return op(exp.EQ, *(exp.Array(expressions=[v]) for v in (column(name), literal(math.nan))))
+
+
+def substituted(tree: Node, value: Node) -> Node:
+    """An expression of one column, on `value` in place of it."""
+    for found in list(tree.find_all(exp.Column)):
+        found.replace(value.copy())
+    return tree
 
 
 def indicator(condition: Node) -> Node:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from roughsql.errors import OptionError
 from roughsql.options import Number
-from roughsql.relation import replacing
+from roughsql.outputs import replacing
 from roughsql.report.findings import gather
 from roughsql.report.page import render
 from roughsql.results.reducts import Overview

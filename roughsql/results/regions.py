@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+from roughsql.options import Number, precision
 from roughsql.results.text import Result, at, columns, counted, decimal, fraction, listed, shown
 
 if TYPE_CHECKING:
@@ -111,9 +112,7 @@ class BetaProfile(Result):
     thresholds: tuple[Fraction, ...]  # the classes' largest inclusions, where above ½
     notes: tuple[str, ...]
 
-    def gamma(self, beta: float | str | Fraction) -> float:
-        from roughsql.options import precision
-
+    def gamma(self, beta: Number) -> float:
         return next(step.gamma for step in self.steps if precision(beta) <= step.high)
 
     def lines(self) -> Iterable[str]:

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roughsql.algorithms.encoding import Dictionary
-from roughsql.binning.histogram import is_zoned
 from roughsql.dataset import Dataset
 from roughsql.errors import RoughSQLError, SourceError
 from roughsql.queries import build, conflicts
@@ -124,6 +123,6 @@ def _coded(
 
 def _plain(data: Dataset, column: Column, value: Any) -> Any:
     """A value that means the same in SQL in any session."""
-    if isinstance(value, dt.datetime) and is_zoned(column):
+    if isinstance(value, dt.datetime) and column.zoned:
         return value.astimezone(dt.UTC) if value.tzinfo else value.replace(tzinfo=dt.UTC)
     return str(value) if isinstance(value, UUID) else data.value(column, value)

@@ -1,10 +1,9 @@
 """From a table and some of its attributes to rules in the user's terms."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cache
 from math import nan
-from pathlib import Path
 
 import numpy as np
 
@@ -21,11 +20,7 @@ from roughsql.statements import dialect_for
 
 
 def induce(
-    data: Dataset,
-    attributes: Sequence[Column],
-    beta: Fraction | None,
-    min_support: int,
-    protect: Callable[[Path], None],
+    data: Dataset, attributes: Sequence[Column], beta: Fraction | None, min_support: int
 ) -> Rules:
     """With `beta` None, every class gets its majority decision."""
     classes = fetch(data, attributes)
@@ -73,14 +68,14 @@ def induce(
         default=classes.decisions[default],
         columns={attributes[a].name: attributes[a] for a in sorted(used)},
         cuts={column.name: cuts for column, cuts in data.cuts.items()},
-        na=getattr(data.source, "na", ()),
+        na=data.source.na,
         na_in_numbers=data.source.na_applied,
         incomplete=frozenset(
             attributes[a].name for a in used if data.required or classes.values[a][-1] is None
         ),
-        gives_text=data.decision.kind == "text" or data.decision in data.cuts,
+        gives_text=data.is_text(data.decision),
         dialect=dialect_for(data.engine, None),
-        protect=protect,
+        trained_on=data.source.path,
     )
     undecided = int(covering.sizes[unmatched & (covering.labels == NO_LABEL)].sum())
     return Rules(

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -12,7 +10,6 @@ from typing import Any
 
 from sqlglot import exp
 
-from roughsql.binning.histogram import is_zoned
 from roughsql.dataset import find
 from roughsql.engines.base import Resources
 from roughsql.errors import OptionError, SourceError
@@ -21,15 +18,14 @@ from roughsql.queries import rules as trees
 from roughsql.queries.bins import Cuts
 from roughsql.queries.build import Node
 from roughsql.queries.chain import unused
-from roughsql.queries.values import equals
-from roughsql.relation import Relation
+from roughsql.queries.values import equals, substituted
+from roughsql.relation import Lease, Relation
 from roughsql.rules.rule import Condition, Rule
 from roughsql.sources import open_source
 from roughsql.sources.options import ReadOptions
-from roughsql.sources.source import Column, Source
+from roughsql.sources.source import NUMBERS, Column, Source
+from roughsql.sources.sql import null_if
 from roughsql.statements import table_reference
-
-NUMBERS = ("integer", "float", "decimal")
 
 
 @dataclass(frozen=True)
@@ -45,11 +41,11 @@ class Scorer:
     incomplete: frozenset[str]  # the columns that held a NULL
     gives_text: bool
     dialect: str
-    protect: Callable[[Path], None]
+    trained_on: Path | None  # which no output may replace
 
     def expression(self, dialect: str) -> Node:
         """On the user's raw columns."""
-        return self._case(self._raw, {}, mind_nan=dialect == "duckdb")
+        return self._case(self._raw, {}, raw=dialect == "duckdb")
 
     def predict(
         self, source: Any, engine: str | None, connection: Any, resources: Resources, **layout: Any
@@ -61,15 +57,17 @@ class Scorer:
             on_failure.callback(opened.engine.close)
             found = {name: _counterpart(opened, name) for name in self.columns}
             on_failure.pop_all()
-        moments = {n: is_zoned(c) for n, c in found.items() if _are_moments(c, self.columns[n])}
+        moments = {n: c.zoned for n, c in found.items() if _are_moments(c, self.columns[n])}
         added = unused("prediction", {column.name.casefold() for column in opened.columns})
 
-        def scored(rows: str | Node, name_of: Callable[[Column], str], alias: str) -> exp.Query:
+        def scored(
+            rows: str | Node, name_of: Callable[[Column], str], alias: str, *, raw: bool = False
+        ) -> exp.Query:
             values = {
                 name: self._converted(column, name_of(column), self.columns[name])
                 for name, column in found.items()
             }
-            prediction = self._case(lambda condition: values[condition.attribute], moments)
+            prediction = self._case(lambda condition: values[condition.attribute], moments, raw=raw)
             if opened.engine.name == "Polars" and rows is opened.relation:
                 prediction = trees.in_pieces(prediction)
             items = map(name_of, opened.columns)
@@ -77,7 +75,8 @@ class Scorer:
 
         def printed(dialect: str, table: str | None) -> exp.Query:
             if not table and (origin := opened.origins.get(dialect)):
-                return scored(origin.copy(), lambda c: c.sql_name or c.name, added)
+                raw = dialect == "duckdb"
+                return scored(origin.copy(), lambda c: c.sql_name or c.name, added, raw=raw)
             rows = table_reference(table, dialect) if table else build.table(opened.table_name)
             items = (column.name for column in opened.columns)
             return build.select(*items, build.named(self.expression(dialect), added), source=rows)
@@ -89,7 +88,7 @@ class Scorer:
 
         columns = [(column.name, column.kind == "text") for column in opened.columns]
         return Relation(
-            _Scored(opened, source if connection is None else connection, self.protect),
+            Lease(opened.engine, opened.path, self.trained_on),
             lambda: scored(opened.relation, lambda column: column.key, "prediction"),
             printed,
             [*columns, (added, self.gives_text)],
@@ -101,7 +100,7 @@ class Scorer:
         value_of: Callable[[Condition], Node],
         moments: Mapping[str, bool],
         *,
-        mind_nan: bool = False,
+        raw: bool,
     ) -> Node:
         """`moments` names the timestamps that the rules know as text, and whether each is zoned."""
 
@@ -112,11 +111,11 @@ class Scorer:
                 tree = self.cuts[attribute].within(name, *condition.bins)
             else:
                 tree = equals(name, value)
-            if mind_nan and value is not None and self.columns[attribute].kind == "float":
+            if raw and value is not None and self.columns[attribute].kind == "float":
                 tree = trees.minding_nan(tree, name, wanted=value != value)
             if attribute in moments:
                 tree = trees.with_timestamps(tree, zoned=moments[attribute])
-            return tree if isinstance(read, exp.Column) else trees.reading(tree, read)
+            return tree if isinstance(read, exp.Column) else substituted(tree, read)
 
         branches = [([test(c) for c in rule.conditions], rule.decision) for rule in self.rules]
         return trees.first_match(branches, self.default)
@@ -127,16 +126,14 @@ class Scorer:
         kind, value = self.columns[name].kind, build.column(name)
         if kind == "text":
             affected = condition.value is None or condition.bins
-            return trees.without(value, self.na) if affected else value
+            return null_if(value, self.na) if affected else value
         if kind not in NUMBERS or not self.na_in_numbers:
             return value
         numbers = trees.numbers_among(self.na)
         if name in self.incomplete and len(numbers) < len(self.na):
             # Loaded as it is, a column with a `?` is text; loaded with care, it is numbers.
-            return trees.without(
-                trees.parsed(trees.without(trees.as_text(value), self.na), kind), numbers
-            )
-        return trees.without(value, numbers)
+            return null_if(trees.parsed(null_if(trees.as_text(value), self.na), kind), numbers)
+        return null_if(value, numbers)
 
     def _converted(self, column: Column, name: str, trained: Column) -> Node:
         """A column in the type that the rules were found on, whatever format it came from."""
@@ -155,25 +152,8 @@ class Scorer:
             # An integer's rule cannot match 1.5, but 1.5 is no error.
             value = trees.parsed(trees.as_text(value), "float" if want == "integer" else want)
         if trained.kind in NUMBERS and self.na_in_numbers:
-            value = trees.without(value, trees.numbers_among(self.na))
+            value = null_if(value, trees.numbers_among(self.na))
         return value
-
-
-class _Scored:
-    """What a Relation needs of its table: an engine that lives as long as it does."""
-
-    def __init__(self, source: Source, read: Any, training: Callable[[Path], None]) -> None:
-        self._data = source
-        is_path = isinstance(read, str | os.PathLike)
-        self._path = Path(read).expanduser().absolute() if is_path else None
-        self._training = training
-        weakref.finalize(self, source.engine.release)
-
-    def _protect(self, output: Path) -> None:
-        from roughsql.opening import _protect
-
-        _protect(self._path, output)
-        self._training(output)
 
 
 def _counterpart(source: Source, name: str) -> Column:
@@ -190,6 +170,4 @@ def _are_moments(column: Column, trained: Column) -> bool:
 
 
 def _kind(column: Column) -> str:
-    if column.kind == "float" and column.dtype.lower() in ("float", "float32", "real", "float4"):
-        return "single"
-    return "zoned" if column.kind == "timestamp" and is_zoned(column) else column.kind
+    return "single" if column.single else "zoned" if column.zoned else column.kind

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import re
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from roughsql.engines.base import Resources
@@ -41,9 +43,18 @@ def open_source(
         opened = embedded.open_embedded(source, engine, connection, resources, options)
     with ExitStack() as on_failure:
         on_failure.callback(opened.engine.close)
-        opened = opened if opened.na_applied else with_nulls(opened, options.na)
+        opened = replace(with_nulls(opened, options.na), path=path_of(source, engine, connection))
         on_failure.pop_all()
     return opened
+
+
+def path_of(source: Any, engine: str | None, connection: Any) -> Path | None:
+    """The file, glob or folder that `source` is read from. A server's address is none."""
+    home = _home(source, connection, engine)
+    read = source if connection is None or home == "spark" else connection
+    if home == "postgres" or not isinstance(read, str | os.PathLike):
+        return None
+    return Path(read).expanduser().absolute()
 
 
 def _home(source: Any, connection: Any, engine: str | None) -> str:

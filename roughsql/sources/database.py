@@ -16,9 +16,10 @@ from roughsql.engines.duckdb import DuckDB
 from roughsql.errors import OptionError, SourceError, unknown
 from roughsql.queries import build
 from roughsql.queries.build import Node
-from roughsql.sources import in_duckdb, sql
+from roughsql.queries.values import is_nan
+from roughsql.sources import in_duckdb, sql, statement
 from roughsql.sources.names import check_names, keys, sql_names
-from roughsql.sources.source import Source
+from roughsql.sources.source import Column, Source
 from roughsql.sources.staging import reading
 
 
@@ -64,15 +65,10 @@ def _attach(engine: DuckDB, given: str) -> None:
         raise SourceError(f"No such DuckDB file: {given!r}.")
     # Its usual name, which queries may use, unless DuckDB has taken that.
     stem = path.name.strip(".").partition(".")[0]
-    name = build.identifier(stem + "_db" * (stem.lower() in ("memory", "main", "temp", "system")))
-    options = [
-        exp.AttachOption(this=exp.Var(this="READ_ONLY")),
-        exp.AttachOption(this=exp.Var(this="TYPE"), expression=exp.Var(this="duckdb")),
-    ]
+    name = stem + "_db" * (stem.lower() in ("memory", "main", "temp", "system"))
     with reading(repr(given)):
-        file = exp.Alias(this=build.text(str(path)), alias=name.copy())
-        engine.execute(exp.Attach(this=file, expressions=options))
-        engine.execute(exp.Use(this=exp.Table(this=name)))
+        engine.execute(sql.attach(path, name, read_only=True))
+        engine.execute(exp.Use(this=build.table(name)))
 
 
 def _catalogue(engine: DuckDB) -> list[tuple[str, ...]]:
@@ -110,18 +106,16 @@ def _query(engine: DuckDB, text: str) -> Node:
         if len(text.split()) == 1:
             raise _unknown_table(engine, text) from None
         raise SourceError(f"Cannot read the query: {first_line(error)}") from None
-    if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
-        raise OptionError("The source must be a table name or a single SELECT.")
+    if [found.type for found in statements] != [duckdb.StatementType.SELECT]:
+        raise OptionError(statement.ONE_SELECT)
     while raw[tokens[-1][0]] == ord(";"):
         raw = raw[: tokens.pop()[0]]
     body = raw.decode().strip()
     body += "\n" * ("--" in body.rpartition("\n")[2])  # a comment would swallow our parenthesis
-    return exp.Subquery(
-        this=exp.Var(this=body), alias=exp.TableAlias(this=build.identifier("source"))
-    )
+    return statement.verbatim(body)
 
 
-def _unknown_table(engine: DuckDB, text: str) -> Exception:
+def _unknown_table(engine: DuckDB, text: str) -> SourceError:
     tables = [name for *_, name in _catalogue(engine) if not name.startswith("roughsql_")]
     if not tables:
         return SourceError(f"Unknown table {text!r}: the database has no tables.")
@@ -145,7 +139,28 @@ def _adopt(engine: DuckDB, rows: Node, names: list[str], label: str) -> tuple[So
             for key, name in zip(keys(len(names)), sql_names(names), strict=True)
         )
         rows = build.select(*items, source=sql.renamed(rows, sql_names(names)))
-    return in_duckdb.adopt(engine, rows, names, label), rows
+    return _with_nan(engine, in_duckdb.adopt(engine, rows, names, label)), rows
+
+
+def _with_nan(engine: DuckDB, source: Source) -> Source:
+    """A user's own Parquet scan hides NaN from the optimiser, so the view states it again."""
+    if all(column.kind != "float" for column in source.columns):
+        return source
+    query = engine.sql(build.select(source=source.relation))
+    explain = engine.sql(exp.Command(this="EXPLAIN (FORMAT JSON)", expression=query))
+    with engine.running(explain):
+        if "PARQUET" not in str(engine.lazy(explain).fetchall()):
+            return source
+
+    def restated(column: Column) -> build.Term:
+        if column.kind != "float":
+            return column.key
+        nan = build.cast(build.text("NaN"), exp.DType.FLOAT)  # which widens no column
+        value = build.case((is_nan(column.key, raw=True), nan), otherwise=column.key)
+        return build.named(value, column.key)
+
+    view = build.select(*map(restated, source.columns), source=source.relation)
+    return replace(source, relation=engine.view(view))
 
 
 def _bytewise(term: build.Term) -> Node:

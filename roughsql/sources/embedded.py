@@ -24,7 +24,7 @@ def open_embedded(
             opened = _open_database(source, name, connection, resources, on_failure)
         else:
             engine = on_failure.enter_context(closing(_start(name, resources)))
-            opened = _open(source, engine, options)
+            opened = open_local(source, engine, options)
         on_failure.pop_all()
     return opened
 
@@ -53,7 +53,8 @@ def _start(name: str, resources: Resources) -> Engine:
     return Polars(resources)
 
 
-def _open(source: Any, engine: Engine, options: ReadOptions) -> Source:
+def open_local(source: Any, engine: Engine, options: ReadOptions) -> Source:
+    """Files or a frame, in an engine that is already running."""
     if frames.is_frame(source):
         options.allow("a frame")
         return frames.open_frame(source, engine)

@@ -41,7 +41,9 @@ def adopt(engine: DuckDB, rows: Node, names: Sequence[str], label: str) -> Sourc
     for key, name, (_, dtype) in zip(keys(len(names)), names, describe(engine, rows), strict=True):
         as_text = dtype.id in ("enum", "null") or str(dtype) in ('"NULL"', "JSON")
         items.append(build.named(build.cast(key, exp.DType.TEXT) if as_text else key, key))
-        columns.append(Column(key, name, "text" if as_text else _kind(dtype), dtype.id.upper()))
+        kind: Kind = "text" if as_text else _kind(dtype)
+        zoned = dtype.id in ("timestamp with time zone", "timestamptz_ns")
+        columns.append(Column(key, name, kind, dtype.id.upper(), zoned=zoned))
     relation = engine.view(build.select(*items, source=sql.renamed(rows, keys(len(names)))))
     return Source(engine, relation, tuple(columns), label, "source")
 

@@ -27,7 +27,7 @@ def adopt(engine: Polars, frame: pl.LazyFrame, names: Sequence[str], label: str)
     check_names(names, engine, label)
     frame = normalised(frame)
     columns = tuple(
-        Column(key, name, _kind(dtype), str(dtype))
+        Column(key, name, _kind(dtype), str(dtype), zoned=_is_zoned(dtype))
         for name, (key, dtype) in zip(names, frame.collect_schema().items(), strict=True)
     )
     return Source(engine, engine.register(frame), columns, label, "source")
@@ -55,6 +55,10 @@ def _plain(dtype: Any) -> Any:
     if dtype == pl.Float16:
         return pl.Float32
     return pl.String if dtype in (pl.Categorical, pl.Enum, pl.Null) else dtype
+
+
+def _is_zoned(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.Datetime) and dtype.time_zone is not None
 
 
 def _kind(dtype: pl.DataType) -> Kind:

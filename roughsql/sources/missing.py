@@ -12,7 +12,8 @@ from roughsql.sources.source import Column, Source
 
 
 def with_nulls(source: Source, spellings: Sequence[str]) -> Source:
-    if not spellings or all(column.kind != "text" for column in source.columns):
+    source = replace(source, na=tuple(spellings))
+    if source.na_applied or not spellings or all(c.kind != "text" for c in source.columns):
         return source
 
     def cleaned(column: Column, name: str) -> Node:

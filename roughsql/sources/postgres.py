@@ -17,6 +17,7 @@ from roughsql.sources.names import check_names, keys
 from roughsql.sources.source import Column, Kind, Source
 from roughsql.sources.staging import reading
 
+_ZONED = "timestamp with time zone"
 _KINDS: dict[str, Kind] = {
     "smallint": "integer",
     "integer": "integer",
@@ -27,7 +28,7 @@ _KINDS: dict[str, Kind] = {
     "boolean": "boolean",
     "date": "date",
     "timestamp without time zone": "timestamp",
-    "timestamp with time zone": "timestamp",
+    _ZONED: "timestamp",
 }
 _PLAIN_TEXT = ("text", "character varying", "character")
 
@@ -77,7 +78,7 @@ def _open(engine: Postgres, text: str) -> Source:
     examples = {oid: key for key, (_, oid) in zip(keys(len(described)), described, strict=True)}
     types = {oid: _type(engine, oid, positional, key) for oid, key in examples.items()}
     columns = tuple(
-        Column(key, name, types[oid].kind, types[oid].name)
+        Column(key, name, types[oid].kind, types[oid].name, zoned=types[oid].name == _ZONED)
         for key, (name, oid) in zip(keys(len(described)), described, strict=True)
     )
     for column, (_, oid) in zip(columns, described, strict=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from roughsql.engines.base import Engine
@@ -18,6 +19,7 @@ Kind = Literal[
     "other",  # can be grouped and ordered
     "ungroupable",  # may be carried along, but not analysed
 ]
+NUMBERS = ("integer", "float", "decimal")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,12 @@ class Column:
     sql_name: str | None = None  # its name in `Source.origins`, where that is not `name`
     case_twins: tuple[str, str] | None = None  # two of its values that differ only by case
     iso_dates: bool = False  # text that is ISO dates or timestamps throughout, so sorts by time
+    zoned: bool = False  # timestamps that are instants, not readings of a local clock
+
+    @property
+    def single(self) -> bool:
+        """Whether it holds 32-bit floats."""
+        return self.kind == "float" and self.dtype.lower() in ("float", "float32", "real")
 
 
 @dataclass(frozen=True)
@@ -41,4 +49,6 @@ class Source:
     # By dialect: a table or query that gives the same rows with no help from roughsql.
     origins: Mapping[str, Node] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
+    path: Path | None = None  # the file, glob or folder that it is read from
+    na: tuple[str, ...] = ()  # other spellings of NULL
     na_applied: bool = False  # its reader has made the `na` spellings NULL already

@@ -59,7 +59,7 @@ def open_spark(source: Any, connection: Any, resources: Resources, stage: Stage)
         if is_frame:
             opened = _read(engine, "the frame", lambda: source)
         elif query:
-            text = f"SELECT * FROM {query.sql('spark')}"
+            text = build.select(source=query.copy()).sql("spark")
             opened = _read(engine, "the query", lambda: engine.session.sql(text), query)
         elif is_url:
             opened = _open_url(engine, source)
@@ -106,7 +106,7 @@ def _open_local(engine: Spark, source: Any, stage: Stage) -> Source:
     path, staged = stage(engine.scratch)
     opened = _read(engine, staged.label, lambda: engine.session.read.parquet(_pattern(path)))
     columns = tuple(
-        replace(theirs, kind=ours.kind, dtype=ours.dtype)
+        replace(theirs, kind=ours.kind, dtype=ours.dtype, zoned=ours.zoned)
         for ours, theirs in zip(opened.columns, staged.columns, strict=True)
     )
     return replace(staged, engine=engine, relation=opened.relation, columns=columns)
@@ -180,10 +180,7 @@ def _read(
         names = [field.name for field in fields]
         check_names(names, engine, label)
         relation = engine.register(frame.toDF(*keys(len(names))))
-    columns = tuple(
-        Column(key, field.name, _kind(field.dataType), field.dataType.simpleString())
-        for key, field in zip(keys(len(names)), fields, strict=True)
-    )
+    columns = tuple(map(_column, keys(len(names)), fields))
     collated = [c for c in columns if c.kind == "text" and "collate" in c.dtype]
     notes: tuple[str, ...] = ()
     if collated:
@@ -205,6 +202,12 @@ def _read(
 
 def _bytewise(name: str) -> Node:
     return exp.Collate(this=build.column(name), expression=exp.Var(this="UTF8_BINARY"))
+
+
+def _column(key: str, field: types.StructField) -> Column:
+    dtype = field.dataType
+    zoned = isinstance(dtype, types.TimestampType)
+    return Column(key, field.name, _kind(dtype), dtype.simpleString(), zoned=zoned)
 
 
 def _kind(dtype: types.DataType) -> Kind:

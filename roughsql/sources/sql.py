@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeAlias
 
 from sqlglot import exp
 
-from roughsql.queries import build
+from roughsql.queries import build, values
 from roughsql.queries.build import Node, Term
 from roughsql.sources.names import sql_names
 from roughsql.sources.source import Source
@@ -47,17 +48,26 @@ def renamed(rows: Node, names: Sequence[str]) -> Node:
     return item
 
 
-def one_of(term: Term, values: Sequence[str]) -> Node:
-    return exp.In(this=build.node(term), expressions=[build.text(value) for value in values])
+def one_of(term: Term, texts: Sequence[str]) -> Node:
+    return exp.In(this=build.node(term), expressions=[build.text(text) for text in texts])
 
 
-def null_if(term: Term, spellings: Sequence[str]) -> Node:
-    tree = build.node(term)
-    if len(spellings) > 2:  # engines expand each NULLIF into two copies of its argument
-        return build.case((one_of(tree.copy(), spellings), exp.Null()), otherwise=tree)
-    for spelling in spellings:
-        tree = exp.Nullif(this=tree, expression=build.text(spelling))
+def null_if(term: Term, spellings: Sequence[object]) -> Node:
+    """NULL in place of each of its other spellings, on any engine."""
+    tree, missing = build.node(term), [values.literal(spelling) for spelling in spellings]
+    if len(missing) > 2:  # engines expand each NULLIF into two copies of its argument
+        among = exp.In(this=tree.copy(), expressions=missing)
+        return build.case((among, exp.Null()), otherwise=tree)
+    for spelling in missing:
+        tree = exp.Nullif(this=tree, expression=spelling)
     return tree
+
+
+def attach(path: Path, name: str, *, read_only: bool) -> Node:
+    options = [exp.AttachOption(this=exp.Var(this="TYPE"), expression=exp.Var(this="duckdb"))]
+    if read_only:
+        options.append(exp.AttachOption(this=exp.Var(this="READ_ONLY")))
+    return exp.Attach(this=build.named(build.text(str(path)), name), expressions=options)
 
 
 def with_origin(source: Source, rows: Node) -> Source:

@@ -24,7 +24,8 @@ def new_file(engine: Engine, suffix: str = ".parquet") -> Path:
 
 
 def scan_staged(path: Path) -> exp.Table:
-    return sql.scan("read_parquet", [glob.escape(str(path))], hive_partitioning=False)
+    pattern = glob.escape(str(path))  # its statistics may leave NaN out
+    return sql.scan("read_parquet", [pattern], can_have_nan=True, hive_partitioning=False)
 
 
 def adopt_staged(engine: Engine, path: Path, names: Sequence[str], label: str) -> Source:

@@ -1,4 +1,4 @@
-"""A user's SELECT for a remote engine, which is kept word for word."""
+"""A user's SELECT, which is kept word for word."""
 
 import sqlglot
 from sqlglot import TokenType, exp
@@ -7,11 +7,19 @@ from sqlglot.errors import TokenError
 from roughsql.errors import OptionError
 from roughsql.queries import build
 
+ONE_SELECT = "The source must be a table name or a single SELECT."
+
 _OPENERS = (TokenType.SELECT, TokenType.WITH, TokenType.VALUES, TokenType.TABLE, TokenType.L_PAREN)
 
 
+def verbatim(body: str) -> exp.Subquery:
+    """A FROM item for text that is known to be one SELECT."""
+    alias = exp.TableAlias(this=build.identifier("source"))
+    return exp.Subquery(this=exp.Var(this=body), alias=alias)
+
+
 def subquery(text: str, dialect: str) -> exp.Subquery | None:
-    """`text` as a FROM item, or None if it does not start as a query does.
+    """`text` as a FROM item for a remote engine, or None if it does not start as a query does.
 
     An engine lets nothing but a SELECT stand there, so `WITH … DELETE` fails before it runs.
     """
@@ -26,8 +34,6 @@ def subquery(text: str, dialect: str) -> exp.Subquery | None:
     if tokens[1].token_type == TokenType.DOT:  # table.parquet
         return None
     if any(token.token_type == TokenType.SEMICOLON for token in tokens):
-        raise OptionError("The source must be a table name or a single SELECT.")
+        raise OptionError(ONE_SELECT)
     body = text[: tokens[-1].end + 1].strip()  # a final comment would swallow our parenthesis
-    return exp.Subquery(
-        this=exp.Var(this=body), alias=exp.TableAlias(this=build.identifier("source"))
-    )
+    return verbatim(body)

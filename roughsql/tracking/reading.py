@@ -17,10 +17,9 @@ from roughsql.results.text import shown
 from roughsql.sources import embedded, frames, in_duckdb, open_source, sql
 from roughsql.sources.missing import with_nulls
 from roughsql.sources.options import ReadOptions
-from roughsql.sources.source import Column, Source
+from roughsql.sources.source import NUMBERS, Column, Source
 from roughsql.sources.staging import adopt_staged, new_file
 from roughsql.tracking.model import Domain, Field, Settings
-from roughsql.tracking.values import NUMBERS
 
 _TRUTHS = ("false", "true"), ("False", "True"), ("FALSE", "TRUE")
 
@@ -33,8 +32,7 @@ def open_in(
     relation = frames.is_a(source, "duckdb", "DuckDBPyRelation")
     foreign = relation or frames.is_a(source, "pyspark", "DataFrame")
     if local and not foreign and connection is None and engine in (None, "duckdb"):
-        opened = embedded._open(source, duck, options)
-        return opened if opened.na_applied else with_nulls(opened, options.na)
+        return with_nulls(embedded.open_local(source, duck, options), options.na)
 
     resources = duck.resources if connection is None and not foreign else Resources()
     opened, path = open_source(source, engine, connection, resources, options), new_file(duck)
@@ -95,7 +93,7 @@ def settled(field: Field, source: Source, column: Column) -> Field:
 
 def _domain(source: Source, column: Column, example: str) -> Domain:
     if column.kind in NUMBERS:
-        return "float32" if column.dtype == "FLOAT" else "number"
+        return "float32" if column.single else "number"
     if column.kind in ("date", "timestamp"):
         return "timestamp"
     if column.dtype in ("TIME", "TIME_NS"):

@@ -13,6 +13,7 @@ from roughsql.engines.base import Resources
 from roughsql.engines.duckdb import DuckDB
 from roughsql.errors import EngineError, RoughSQLError, SourceError
 from roughsql.queries import build
+from roughsql.sources import sql
 from roughsql.tracking import statements
 from roughsql.tracking.granules import COUNTS, PROOFS, Layout
 from roughsql.tracking.model import Settings, Standing
@@ -119,13 +120,9 @@ class Store:
 @contextmanager
 def attached(path: Path, resources: Resources, *, read_only: bool = False) -> Iterator[Store]:
     """Attach a file, which is made if it is missing."""
-    options = [exp.AttachOption(this=exp.Var(this="TYPE"), expression=exp.Var(this="duckdb"))]
-    if read_only:
-        options.append(exp.AttachOption(this=exp.Var(this="READ_ONLY")))
-    file = build.named(build.text(str(path)), _DATABASE)
     with closing(DuckDB(resources)) as engine:
         try:
-            engine.execute(exp.Attach(this=file, expressions=options))
+            engine.execute(sql.attach(path, _DATABASE, read_only=read_only))
         except EngineError as error:
             reason = str(error).partition(" failed: ")[2].replace(str(path), "")
             if any(sign in reason for sign in ("set lock", "handle conflict", "already open")):

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
-from roughsql.dataset import Dataset, Names
+from roughsql.dataset import Dataset
 from roughsql.engines.base import Resources
-from roughsql.errors import OptionError, SourceError, unknown
-from roughsql.opening import MISSING, _protect, _strings
-from roughsql.options import Number, precision
-from roughsql.relation import replacing
+from roughsql.errors import NoRowsError, OptionError, SourceError, unknown
+from roughsql.options import Names, Number, Roles, drops_incomplete, precision
+from roughsql.outputs import protect, replacing
 from roughsql.results.tracking import Status, TrackedCore, TrackedReduct
+from roughsql.sources import path_of
 from roughsql.sources.options import LAYOUT, ReadOptions
 from roughsql.sources.source import Source
 from roughsql.tracking.batch import Batch
@@ -56,15 +56,10 @@ def track(
     The options are those of `roughsql.table`; `layout` takes its `header`, `delimiter`, `decimal`,
     `skip`, `encoding` and `sheet`. `beta`, `na`, `missing` and the cuts hold for every batch.
     """
-    if missing not in MISSING:
-        raise unknown("way to treat missing values", missing, MISSING)
-    level, decision, exclude = precision(beta), str(decision), _strings(exclude)
-    attributes = None if attributes is None else _strings(attributes)
-    reading = _reading(layout, na=na, expected=(decision, *(attributes or ()), *exclude))
+    drops, roles = drops_incomplete(missing), Roles.of(decision, attributes, exclude)
+    level, reading = precision(beta), _reading(layout, na=na, expected=roles.names)
     tracker = Tracker(state, Resources(memory_limit, threads, temp_directory))
-    read = source if connection is None else connection
-    if isinstance(read, str | os.PathLike):
-        _protect(Path(read).expanduser().absolute(), tracker.path)
+    protect(path_of(source, engine, connection), tracker.path)
 
     with (
         tracker._replaced(overwrite) as draft,
@@ -72,12 +67,12 @@ def track(
         store.engine.analysis(),
     ):
         opened = open_in(store.engine, source, reading, engine, connection)
-        data = Dataset.of(opened, decision, attributes, exclude)
+        data = Dataset.of(opened, roles)
         cuts = {}
         if bins is not None:
             from roughsql.binning import discretise
 
-            cuts = discretise(data.without_incomplete_rows() if missing == "drop" else data, bins)
+            cuts = discretise(data.without_incomplete_rows() if drops else data, bins)
         used = (*data.attributes, data.decision)
         fields = tuple(Field(column.name, cuts=cuts.get(column)) for column in used)
         ignored = tuple(column.name for column in opened.columns if column not in used)
@@ -167,12 +162,9 @@ class Tracker:
             reading = _reading(layout, na=settings.na, expected=names, text=text)
 
             def opened(rows: Any) -> Source | None:
-                try:
-                    if rows is not None:
+                if rows is not None:
+                    with suppress(NoRowsError):
                         return open_in(store.engine, rows, reading, engine, connection)
-                except SourceError as error:
-                    if not str(error).startswith("There are no rows in"):
-                        raise
                 return None
 
             sources = opened(insert), opened(delete)

@@ -20,14 +20,13 @@ from roughsql.queries.build import (
     op,
     text,
 )
-from roughsql.queries.values import literal
+from roughsql.queries.values import literal, substituted
 from roughsql.sources import sql
-from roughsql.sources.source import Column
+from roughsql.sources.source import NUMBERS, Column
 from roughsql.tracking.model import Field
 from roughsql.tracking.statements import call, listed
 
 SMALL = 10_000  # whole numbers from 0 to below this are coded by arithmetic, with no dictionary
-NUMBERS = ("integer", "float", "decimal")
 
 _NUMBER = r"-?((0|[1-9]\d*)(\.\d+)?|\.\d+)([eE][-+]?\d+)?|(?i:[-+]?(nan|inf|infinity))"
 
@@ -161,22 +160,17 @@ class Arrival:
     def _bin(self) -> Node:
         """The number of the value's bin, from 1, with NaN's last."""
         assert self.field.cuts
-        cuts, nan = replace(self.field.cuts, floating=False), []
+        cuts = self.field.cuts
         if self.field.domain == "timestamp":
             value = self._like_cuts(cast(self._timestamp(), DType.TIMESTAMP))
         elif self.column.kind in ("integer", "decimal") and self.field.domain != "float32":
-            value = self.value()
+            value, cuts = self.value(), replace(cuts, floating=False)
         else:
-            value = self._double()
-            # Asked first: Parquet's statistics omit NaN, and DuckDB settles comparisons by them.
-            nan = [(call("ISNAN", value.copy()), len(cuts.labels) + 1)]
+            value, cuts = self._double(), replace(cuts, floating=True)
             if self.field.domain == "float32":
                 value = coalesce(_try(value.copy(), DType.FLOAT), value)
-        binned = cuts.bin("value")
-        for use in list(binned.find_all(exp.Column)):
-            use.replace(value.copy())
-        number = call("LIST_POSITION", listed(map(text, cuts.labels)), binned)
-        return case(*nan, otherwise=number) if nan else number
+        labels = listed(map(text, (*cuts.labels, "NaN")))
+        return call("LIST_POSITION", labels, substituted(cuts.bin("value"), value))
 
     def _like_cuts(self, moment: Node) -> Node:
         """A UTC timestamp in the form that the field was cut in."""

@@ -8,7 +8,7 @@ from typing import Literal
 from sqlglot import exp
 
 from roughsql.engines.duckdb import DuckDB
-from roughsql.errors import SourceError
+from roughsql.errors import NoRowsError
 from roughsql.queries import build
 from roughsql.queries.build import Node
 from roughsql.sources import sql
@@ -107,7 +107,7 @@ def plan(parser: DuckDB, cells: Cells, options: ReadOptions, label: str) -> Plan
     if columns and not cells.is_json and all(column.profile.has_blank for column in columns):
         empty = rows - _count(parser, cells, _holds_anything(columns, keys(len(cells.names))))
     if rows == empty:
-        raise SourceError(f"There are no rows in {label}.")
+        raise NoRowsError(f"There are no rows in {label}.")
     if empty:
         notes.append(f"{empty:,} row{' was' if empty == 1 else 's were'} empty, and left out.")
     return Plan(columns, bool(empty), notes)

@@ -1,0 +1,121 @@
+"""A table's row sets: each is one definition, for the engine's view and for the user's table."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+from sqlglot import exp
+
+from roughsql.dataset import Dataset
+from roughsql.errors import OptionError, SourceError
+from roughsql.queries import classes, regions
+from roughsql.queries.chain import Rows, unused
+from roughsql.relation import Lease, Relation
+from roughsql.results.regions import Approximation
+from roughsql.sources.source import Column
+
+Definition = Callable[[Rows], exp.Query]
+Size = Callable[[], int]  # a cheaper way to count the rows than to make them
+
+
+class RowSets:
+    def __init__(self, data: Dataset) -> None:
+        self._data = data
+        self._lease = Lease(data.engine, data.source.path)
+
+    def partition(self, chosen: Sequence[Column], size: Size) -> Relation:
+        return self._classes(chosen, lambda rows: classes.partition(rows, rows.attributes), size)
+
+    def largest(self, chosen: Sequence[Column], limit: int, below: Fraction | None) -> Relation:
+        return self._classes(
+            chosen, lambda rows: classes.largest(rows, rows.attributes, limit, below)
+        )
+
+    def decision_regions(self, chosen: Sequence[Column], beta: Fraction, limit: int) -> Relation:
+        return self._relation(
+            chosen,
+            lambda rows: regions.decision_regions(rows, rows.attributes, beta, limit),
+            keys=[self._data.decision],
+            added=[("row_count", False), ("lower", False), ("upper", False)],
+        )
+
+    def region(
+        self, chosen: Sequence[Column], beta: Fraction, region: str | None, size: Size
+    ) -> Relation:
+        """The `positive` or the `conflicting` rows; for None, every row with its region."""
+        return self._relation(
+            chosen,
+            lambda rows: regions.positive_region(rows, rows.attributes, beta, region),
+            size,
+            added=[] if region else [("region", False)],
+        )
+
+    def approximation(
+        self, chosen: Sequence[Column], beta: Fraction, value: object
+    ) -> Approximation:
+        wanted, sizes = self._sizes(chosen, beta, value)
+        accuracy = sizes["lower"] / sizes["upper"] if sizes["upper"] else None
+        found = (self._part(chosen, beta, wanted, *sized) for sized in sizes.items())
+        return Approximation(value, beta, sizes, accuracy, *found)
+
+    def marked(self, chosen: Sequence[Column], beta: Fraction, value: object) -> Relation:
+        """Every row, with its region in the approximation of `value`."""
+        wanted, _ = self._sizes(chosen, beta, value)
+        return self._relation(
+            chosen,
+            lambda rows: regions.approximation(rows, rows.attributes, beta, wanted, None),
+            added=[("region", False)],
+        )
+
+    def _part(
+        self, chosen: Sequence[Column], beta: Fraction, value: object, region: str, size: int
+    ) -> Relation:
+        return self._relation(
+            chosen,
+            lambda rows: regions.approximation(rows, rows.attributes, beta, value, region),
+            lambda: size,
+        )
+
+    def _sizes(
+        self, chosen: Sequence[Column], beta: Fraction, value: object
+    ) -> tuple[object, dict[str, int]]:
+        """`value` in the decision's type, and the size of each of its regions."""
+        data = self._data
+        wanted, rows = data.decision_value(value), data.rows(chosen)
+        with data.engine.analysis():
+            query = regions.approximation_sizes(rows, rows.attributes, beta, wanted)
+            [(*sizes, own)] = data.engine.rows(query)
+        if own is None:
+            raise SourceError("The table has no rows.")
+        if not own:
+            raise OptionError(f"No row has {value!r} for its {data.decision.name!r}.")
+        return wanted, dict(zip(regions.REGIONS, sizes, strict=True))
+
+    def _classes(
+        self, chosen: Sequence[Column], define: Definition, size: Size | None = None
+    ) -> Relation:
+        majority = "majority", self._data.is_text(self._data.decision)
+        added = [("size", False), majority, ("inclusion", False)]
+        return self._relation(chosen, define, size, keys=chosen, added=added)
+
+    def _relation(
+        self,
+        chosen: Sequence[Column],
+        define: Definition,
+        size: Size | None = None,
+        *,
+        keys: Sequence[Column] | None = None,
+        added: Sequence[tuple[str, bool]] = (),
+    ) -> Relation:
+        """Its columns are `keys`, or else all of the source's, and then those `added`."""
+        data = self._data
+        if keys is None:
+            columns = [(column.name, column.kind == "text") for column in data.source.columns]
+        else:
+            columns = [(column.name, data.is_text(column)) for column in keys]
+        taken = {name.casefold() for name in (data.decision.name, *(name for name, _ in columns))}
+        columns += [(unused(name, taken), is_text) for name, is_text in added]
+
+        def printed(dialect: str, table: str | None) -> exp.Query:
+            return define(data.public(chosen, dialect, table, whole_rows=keys is None))
+
+        return Relation(self._lease, lambda: define(data.rows(chosen)), printed, columns, size)

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 
 from roughsql import hints
-from roughsql.algorithms import enumeration, noisy, precision, reduct, shortest, significance
+from roughsql.algorithms import enumeration, noisy, precision, reduct, significance
 from roughsql.algorithms.budget import Budget, Exhausted
 from roughsql.algorithms.greedy import Partition
 from roughsql.algorithms.heuristics import HEURISTICS
@@ -58,8 +58,8 @@ class Analysis:
         kept, budget = self._positions(keep), Budget(search.timeout)
         if measure_steps is None:
             measure_steps = self.universe.size <= MEASURED_ROWS
-        if search.epsilon:
-            return self._approximate(search.epsilon, kept, measure_steps)
+        if search.epsilon is not None:
+            return self._approximate(search, kept, measure_steps)
 
         if not self.goal.monotone:
             subsets = self._subsets(budget)
@@ -68,22 +68,20 @@ class Analysis:
             bound = len(chosen) if proven else subsets.searched
             result = self._described(chosen, subsets.target, measure_steps)
         else:
-            heuristic = HEURISTICS[search.heuristic] if search.heuristic else None
-            chosen = reduct.reduct(self.judge, kept, heuristic)
-            bound = len(chosen)
             if search.shortest:
-                found, bound = shortest.shortest(self.judge, chosen, kept, budget)
-                if len(found) < len(chosen):
-                    chosen = reduct.in_steps(
-                        self.judge, reduct.prune(self.judge, found, kept), kept
-                    )
+                chosen, bound = reduct.shortest(self.judge, kept, search.timeout)
+            else:
+                heuristic = HEURISTICS[search.heuristic] if search.heuristic else None
+                chosen = reduct.reduct(self.judge, kept, heuristic)
+                bound = len(chosen)
             proven = bound == len(chosen)
             same_region = self.labelling.kind == "lower"
             positive = self.judge.positive_rows() if same_region else self._positive(chosen)
+            result = self._described(chosen, positive, measure_steps)
             result = replace(
-                self._described(chosen, positive, measure_steps),
+                result,
                 witnesses=self._witnesses(chosen, [a for a in chosen if a not in kept]),
-                notes=self._notes(*hints.about_reduct(self.judge, chosen)),
+                notes=(*result.notes, *hints.about_reduct(self.judge, chosen)),
             )
         if not proven:
             claim = "the shortest" if search.shortest else "minimal"
@@ -178,24 +176,35 @@ class Analysis:
         together = loss / full if full else None
         return Significance(self.goal.beta, full / size, scores, together, self._notes(*undefined))
 
-    def _approximate(self, epsilon: Fraction | str, kept: list[int], measure_steps: bool) -> Reduct:
+    def _approximate(self, search: Search, kept: list[int], measure_steps: bool) -> Reduct:
         self.labelling = Labelling("majority")
         measure: measures.Measure = measures.majority_rows
-        if isinstance(epsilon, Fraction):
-            chosen = noisy.within_tolerance(self.judge, epsilon, kept)
+        finished = True
+        if isinstance(search.epsilon, Fraction):
+            chosen = noisy.within_tolerance(self.judge, search.epsilon, kept)
         else:
             measure = noisy.left_out(self.universe)
-            chosen = noisy.while_it_helps(self.judge, measure, kept)
+            chosen, finished = noisy.while_it_helps(
+                self.judge, measure, kept, Budget(search.timeout)
+            )
         result = self._described(chosen, self._positive(chosen), measure_steps)
         accuracies = self._by_prefix(chosen, measure)
         steps = zip(result.steps, accuracies[1:], strict=True)
-        empty = ["No attribute does better than always guessing the commonest decision."]
+        notes = []
+        if not finished:
+            notes.append(
+                f"NOT FINISHED: time ran out after {search.timeout:g} s, and further attributes "
+                "may help. Raise timeout (--timeout) to go on."
+            )
+        elif not chosen:
+            notes.append("No attribute does better than always guessing the commonest decision.")
         return replace(
             result,
             steps=tuple(replace(step, accuracy=accuracy) for step, accuracy in steps),
-            epsilon=epsilon,
+            epsilon=search.epsilon,
             accuracy=accuracies[-1],
-            notes=self._notes(*empty * (not chosen)),
+            proven=finished,
+            notes=self._notes(*notes),
         )
 
     def _described(self, chosen: Sequence[int], positive: int, measure_steps: bool) -> Reduct:
@@ -267,8 +276,11 @@ class Analysis:
         return Witness(attribute, (first, second))
 
     def _notes(self, *first: str) -> tuple[str, ...]:
-        columns = hints.from_working_set(self.data, self.attributes, self.judge)
-        return (*first, *hints.about_table(self.data, self.universe), *columns)
+        return (*first, *hints.about_table(self.data, self.universe), *self._about_columns)
+
+    @cached_property
+    def _about_columns(self) -> list[str]:
+        return list(hints.from_working_set(self.data, self.attributes, self.judge))
 
     def _names(self, attributes: Collection[int]) -> tuple[str, ...]:
         return tuple(self.attributes[a].name for a in sorted(attributes))

@@ -1,15 +1,15 @@
 """Notes that tell a user why an answer may be less than it seems, and what to do about it."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from roughsql.algorithms.encoding import Dictionary
 from roughsql.algorithms.judge import Judge
 from roughsql.algorithms.universe import Universe
 from roughsql.dataset import Dataset
-from roughsql.queries.build import select
+from roughsql.queries.build import count, select
 from roughsql.results.text import counted
 from roughsql.sources.source import Column
 
@@ -29,43 +29,52 @@ def about_table(data: Dataset, universe: Universe) -> Iterator[str]:
 
 def from_working_set(data: Dataset, attributes: Sequence[Column], judge: Judge) -> Iterator[str]:
     seen, n = judge.seen, judge.forecast.sampled
-    rows = int(seen.sizes[:n].sum())
-    return _about_columns(data, attributes, seen.dictionaries, seen.codes[:, :n], rows)
+    # The sample was coded first, so its values lead each dictionary.
+    counts = seen.codes[:, :n].max(axis=1, initial=-1) + 1
+    values = [d.values[:stop] for d, stop in zip(seen.dictionaries, counts, strict=True)]
+    return _about_columns(data, attributes, values, int(seen.sizes[:n].sum()), judge.universe.size)
 
 
-def from_a_glance(data: Dataset, attributes: Sequence[Column]) -> Iterator[str]:
+def from_a_glance(data: Dataset, attributes: Sequence[Column], size: int) -> Iterator[str]:
     if not attributes:
         return iter(())
     query = select(*map(data.key, attributes), source=data.relation, limit=GLANCE)
-    dictionaries = [Dictionary() for _ in attributes]
-    arrays = zip(dictionaries, data.engine.arrays(query), strict=True)
-    codes = np.array([dictionary.encode(array) for dictionary, array in arrays])
-    return _about_columns(data, attributes, dictionaries, codes, codes.shape[1])
+    values = []
+    for array in data.engine.arrays(query):
+        dictionary = Dictionary()
+        dictionary.encode(array)
+        values.append(dictionary.values)
+    return _about_columns(data, attributes, values, min(size, GLANCE), size)
 
 
 def _about_columns(
-    data: Dataset,
-    attributes: Sequence[Column],
-    dictionaries: Sequence[Dictionary],
-    codes: NDArray[np.int32],
-    rows: int,
+    data: Dataset, attributes: Sequence[Column], seen: Sequence[list[Any]], rows: int, size: int
 ) -> Iterator[str]:
+    """Notes from the values `seen` in so many `rows` of a table of that `size`."""
+
+    def distinct(column: Column, at_least: int) -> int:
+        if rows == size:
+            return at_least
+        values = select(column.key, source=data.relation, group=[column.key])
+        return int(data.engine.rows(select(count(), source=values))[0][0])
+
     identifiers, continuous = [], []
     twins = {data.decision.name: data.decision.case_twins}
-    for column, dictionary, its_codes in zip(attributes, dictionaries, codes, strict=True):
-        values = int(its_codes.max(initial=-1)) + 1  # the sample was coded first
+    for column, values in zip(attributes, seen, strict=True):
         if column in data.cuts:
             continue
         if column.kind == "text":
-            twins[column.name] = column.case_twins or _case_twins(dictionary.values[:values])
+            twins[column.name] = column.case_twins or _case_twins(values)
         if rows < TOO_FEW:
             continue
         ordered = column.kind in ("float", "decimal", "date", "timestamp") or column.iso_dates
-        if ordered and values > min(100, rows // 5 + 10):
+        if ordered and len(values) > min(100, rows // 5 + 10):
             continuous.append(column.name)
-        elif values >= 0.9 * rows:
-            identifiers.append(column.name)
-        elif column.kind == "integer" and values > min(500, rows // 2 + 10):
+        elif len(values) >= 0.9 * rows:
+            # Only the whole table can say: its first rows may be one of each store, or day.
+            if len(identifiers) >= NAMED or distinct(column, len(values)) >= 0.9 * size:
+                identifiers.append(column.name)
+        elif column.kind == "integer" and len(values) > min(GLANCE, rows // 2 + 10):
             continuous.append(column.name)
     if identifiers:
         yield (
@@ -98,7 +107,7 @@ def about_reduct(judge: Judge, reduct: Sequence[int]) -> Iterator[str]:
             )
         else:
             yield "No attribute is needed: the decision comes out the same in every class."
-    elif n >= TOO_FEW:
+    elif n >= TOO_FEW and len(reduct) > 1:  # one column that is a key has a note of its own
         keys, sizes = seen.keys(reduct)[:n], seen.sizes[:n]
         if (
             1 + np.count_nonzero(np.diff(np.sort(keys)))

@@ -96,7 +96,7 @@ class Table:
             universe = data.universe(chosen)
             query = regions.summary(universe.rows, universe.rows.attributes, level)
             [(rows, n_classes, positive, conflicting, _)] = data.engine.rows(query)
-            notes = (*hints.about_table(data, universe), *hints.from_a_glance(data, chosen))
+            notes = (*hints.about_table(data, universe), *hints.from_a_glance(data, chosen, rows))
         return Summary(
             decision=self.decision,
             attributes=tuple(column.name for column in chosen),

@@ -134,10 +134,8 @@ class Partition:
         np.bitwise_xor(keys[:, 1:], keys[:, :-1], out=changes[:, 1:])
         changes[:, 0] = 1 << label_bits
         starts = np.flatnonzero(changes != 0)
-        if size_bits:
-            cells = np.add.reduceat(weights, starts)
-        else:
-            cells = np.diff(starts, append=keys.size)
+        ends = np.append(starts[1:], keys.size)
+        cells = np.add.reduceat(weights, starts) if size_bits else ends - starts
         first_cell = np.flatnonzero(changes.ravel()[starts] >= 1 << label_bits)
         first_class = np.searchsorted(starts[first_cell], np.arange(len(candidates)) * n)
         return Splits(cells.astype(np.float64), first_cell, first_class)

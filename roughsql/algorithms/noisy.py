@@ -3,22 +3,25 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from heapq import nlargest
 from itertools import combinations
 
 import numpy as np
 
+from roughsql.algorithms.budget import Budget, Exhausted
 from roughsql.algorithms.greedy import greedy
 from roughsql.algorithms.heuristics import gini
 from roughsql.algorithms.judge import Judge
 from roughsql.algorithms.reduct import complete
 from roughsql.algorithms.universe import Universe, progress
-from roughsql.algorithms.working_set import WorkingSet
+from roughsql.algorithms.working_set import Indexes, WorkingSet
 from roughsql.queries import measures
 
 LOOKAHEAD = 4  # attributes that may be added at once, so that a parity of so many is found
 MAX_COMBINATIONS = 20_000  # on wide tables, the lookahead is shorter
+LONGEST_PATH = 8
 PROPOSALS = 3  # of each size, measured on the whole table
 
 
@@ -47,8 +50,13 @@ def left_out(universe: Universe) -> measures.Measure:
     return measures.left_out_hits(commonest)
 
 
-def while_it_helps(judge: Judge, measure: measures.Measure, keep: Sequence[int]) -> list[int]:
-    """Add attributes while they raise leave-one-out accuracy, and drop those that do not."""
+def while_it_helps(
+    judge: Judge, measure: measures.Measure, keep: Sequence[int], budget: Budget
+) -> tuple[list[int], bool]:
+    """Add attributes while they raise leave-one-out accuracy, and drop those that do not.
+
+    Returns them, most useful first, and whether the search came to its end.
+    """
     universe = judge.universe
 
     def helps(more: int, fewer: int) -> bool:
@@ -63,19 +71,24 @@ def while_it_helps(judge: Judge, measure: measures.Measure, keep: Sequence[int])
             chosen, hits = rest, fewer
         return chosen, hits
 
-    chosen = list(keep)
-    [hits] = universe.measure([chosen], measure)
-    while True:
+    def improved(chosen: list[int], hits: int) -> tuple[list[int], int] | None:
         progress.info("Looking beyond %d attributes", len(chosen))
         for extras in _proposals(judge.seen, chosen):
+            budget.spend()
             more, grown = _best(universe, [[*chosen, *extra] for extra in extras], measure)
-            if helps(more, hits):
-                grown, more = trimmed(grown, more)
-                if more > hits:
-                    chosen, hits = grown, more
-                    break
-        else:
-            return chosen
+            if helps(more, hits) and (result := trimmed(grown, more))[1] > hits:
+                return result
+        return None
+
+    best, finished = (list(keep), universe.measure([keep], measure)[0]), False
+    with suppress(Exhausted):
+        while better := improved(*best):
+            best = better
+        finished = True
+    # The most useful attribute is the one whose absence costs most.
+    found = [a for a in best[0] if a not in keep]
+    without = universe.measure([set(best[0]) - {a} for a in found], measure)
+    return [*keep, *(a for _, a in sorted(zip(without, found, strict=True)))], finished
 
 
 def _best(
@@ -93,6 +106,9 @@ def _proposals(seen: WorkingSet, chosen: list[int]) -> Iterator[list[tuple[int, 
             promising := _promising(seen, chosen, free, size)
         ):
             yield promising
+    # A rare decision may need a long conjunction before it wins any class.
+    if path := greedy(seen, gini, chosen)[len(chosen) :][:LONGEST_PATH]:
+        yield [tuple(path[:n]) for n in range(1, len(path) + 1)]
     if free:
         yield [(a,) for a in free]
 
@@ -106,14 +122,11 @@ def _promising(
     attribute test that larger set for free. Sets are ranked by z-score, which a column with many
     values cannot inflate.
     """
-    index_bits = np.uint64(len(seen).bit_length())
-    positions = np.arange(len(seen), dtype=np.uint64)
 
-    def classmates(attributes: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        tagged = np.sort(seen.keys(attributes) >> index_bits << index_bits | positions)
-        keys, order = tagged >> index_bits, (tagged ^ tagged >> index_bits << index_bits)
+    def classmates(attributes: list[int]) -> tuple[Indexes, Indexes]:
+        keys, order = seen.in_order(attributes)
         together = np.flatnonzero(keys[1:] == keys[:-1])
-        return order[together].astype(np.intp), order[together + 1].astype(np.intp)
+        return order[together], order[together + 1]
 
     left, right = classmates(chosen)
     if not len(left):

@@ -1,15 +1,14 @@
 """The core, and one reduct, of the properties that labels express."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from itertools import chain
 
 from roughsql.algorithms import clues, heuristics
-from roughsql.algorithms.budget import Budget, Exhausted
+from roughsql.algorithms.budget import Budget
 from roughsql.algorithms.greedy import greedy, pruned
 from roughsql.algorithms.heuristics import Heuristic
 from roughsql.algorithms.judge import Judge
-from roughsql.algorithms.shortest import shorter
+from roughsql.algorithms.shortest import ShortestSearch
 from roughsql.algorithms.universe import progress
 
 SHORTENING_STEPS = 4_000  # of the exact search, spent on a table that the working set holds whole
@@ -97,9 +96,20 @@ def _best_guess(judge: Judge, keep: Sequence[int]) -> list[int]:
 
 
 def _shortened(judge: Judge, chosen: list[int], keep: Sequence[int]) -> list[int]:
-    best = chosen
-    if judge.seen.width <= SHORTENING_WIDTH:
-        with suppress(Exhausted):
-            for best in shorter(judge, chosen, keep, Budget(steps=SHORTENING_STEPS)):  # noqa: B007
-                pass
-    return chosen if best is chosen else in_steps(judge, best, keep)
+    if judge.seen.width > SHORTENING_WIDTH:
+        return chosen
+    search = ShortestSearch(judge, chosen, keep)
+    search.descend(Budget(steps=SHORTENING_STEPS))
+    return in_steps(judge, search.best, keep) if len(search.best) < len(chosen) else chosen
+
+
+def shortest(judge: Judge, keep: Sequence[int], seconds: float) -> tuple[list[int], int]:
+    """The shortest reduct found in the time, and a length that none is below."""
+    most, all_of_it = Budget(0.85 * seconds), Budget(seconds)
+    first = reduct(judge, keep)
+    search = ShortestSearch(judge, first, keep)
+    search.descend(most)
+    search.ascend(all_of_it)
+    if len(search.best) == len(first):
+        return first, search.bound
+    return in_steps(judge, prune(judge, search.best, keep), keep), search.bound

@@ -92,61 +92,69 @@ class WorkingSet:
         return np.concatenate(verdicts)
 
     def _clashes(self, keys: Keys) -> Any:
-        """Whether two granules share a key but not a label, along the last axis."""
+        """For each row of keys, whether two granules share a key but not a label."""
         bits = np.uint64(len(self.label_values.values).bit_length())
         tagged = (keys >> bits << bits) | self.labels.astype(np.uint64)
         tagged.sort()
         steps = tagged[..., 1:] ^ tagged[..., :-1]
         return (steps - np.uint64(1) < (np.uint64(1) << bits) - np.uint64(1)).any(axis=-1)
 
+    def in_order(self, attributes: Iterable[int]) -> tuple[Keys, Indexes]:
+        """The keys, sorted so that classmates are together, and the granule of each."""
+        bits = np.uint64(len(self).bit_length())
+        tagged = self.keys(attributes) >> bits << bits | np.arange(len(self), dtype=np.uint64)
+        tagged.sort()  # several times quicker than a stable argsort
+        return tagged >> bits, (tagged ^ tagged >> bits << bits).astype(np.intp)
+
     def conflict(self, attributes: Collection[int]) -> tuple[int, int] | None:
         """Two granules that agree on `attributes` and differ in label."""
-        keys = self.keys(attributes)
-        if not self._clashes(keys):
+        keys, order = self.in_order(attributes)
+        labels, columns = self.labels[order], sorted(attributes)
+        suspects = np.flatnonzero((keys[1:] == keys[:-1]) & (labels[1:] != labels[:-1]))
+        if not len(suspects):
             return None
-        columns = sorted(attributes)
-        for exact in (False, True):
-            # The second round, by the values themselves, is for when keys collide.
-            order = np.lexsort([self.labels, *self.codes[columns]] if exact else [keys])
-            left, right = order[:-1], order[1:]
-            suspect = (keys[left] == keys[right]) & (self.labels[left] != self.labels[right])
-            for i, j in zip(left[suspect], right[suspect], strict=True):
-                if np.array_equal(self.codes[columns, i], self.codes[columns, j]):
-                    return int(i), int(j)
-        return None
+        i, j = order[suspects[0] : suspects[0] + 2].tolist()
+        if np.array_equal(self.codes[columns, i], self.codes[columns, j]):
+            return i, j
+        # Two keys collided, so sort by the values themselves.
+        order = np.lexsort([self.labels, *self.codes[columns]])
+        values, labels = self.codes[columns][:, order], self.labels[order]
+        real = (values[:, 1:] == values[:, :-1]).all(axis=0) & (labels[1:] != labels[:-1])
+        return (int(order[real.argmax()]), int(order[real.argmax() + 1])) if real.any() else None
 
     def difference_sets(self, attributes: Collection[int], pairs: int, limit: int) -> list[int]:
         """What tells conflicting granules apart: the smallest such sets, as bit masks.
 
-        Every reduct meets each of them, and `attributes` meets none. About `pairs` pairs are tried.
+        Every reduct meets each, and `attributes` meets none. About `pairs` pairs are tried.
         """
-        keys = self.keys(attributes)
-        order = np.argsort(keys, kind="stable")
-        keys, labels = keys[order], self.labels[order]
-        found: list[NDArray[np.intp]] = []
+        keys, order = self.in_order(attributes)
+        labels = self.labels[order]
+        found: list[Indexes] = []
         alive = np.arange(len(self))
         for gap in range(1, len(self)):
             alive = alive[: np.searchsorted(alive, len(self) - gap)]
             alive = alive[keys[alive] == keys[alive + gap]]
-            if not len(alive) or (pairs := pairs - len(alive) - 50) < 0 < len(found):
+            if not len(alive) or (found and pairs < 0):
                 break
-            mixed = alive[labels[alive] != labels[alive + gap]]
-            if len(mixed):
+            pairs -= len(alive) + 100  # a round costs about as much as so many pairs
+            if len(mixed := alive[labels[alive] != labels[alive + gap]]):
                 found.append(order[np.array([mixed, mixed + gap])])
         if not found:
             return []
-        left, right = np.hstack(found)
-        masks = np.zeros(((self.width + 63) // 64, len(left)), np.uint64)
-        real = np.ones(len(left), np.bool_)  # keys may collide
-        for a, codes in enumerate(self.codes):
-            differs = codes[left] != codes[right]
-            masks[a // 64] |= differs.astype(np.uint64) << np.uint64(a % 64)
-            if a in attributes:
-                real &= ~differs
-        if not real.any() and (pair := self.conflict(attributes)):
-            differing = np.flatnonzero(self.codes[:, pair[0]] != self.codes[:, pair[1]])
-            return [sum(1 << a for a in differing.tolist())]
-        return _minimal(masks[:, real], limit)
+        edges = _minimal(self._differences(*np.hstack(found)), limit)
+        avoided = sum(1 << a for a in set(attributes))
+        edges = [edge for edge in edges if not edge & avoided]  # keys may collide
+        if not edges and (pair := self.conflict(attributes)):
+            return _minimal(self._differences(*np.array(pair)[:, None]), limit)
+        return edges
+
+    def _differences(self, left: Indexes, right: Indexes) -> Keys:
+        """Where each pair of granules differs, as a column of 64-bit words."""
+        differs = np.zeros((len(left), -(-self.width // 64) * 64), np.bool_)
+        differs[:, : self.width] = (
+            self.codes.take(left, axis=1) != self.codes.take(right, axis=1)
+        ).T
+        return np.packbits(differs, axis=1, bitorder="little").view("<u8").T
 
 
 def _minimal(masks: Keys, limit: int) -> list[int]:

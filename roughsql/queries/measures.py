@@ -1,5 +1,6 @@
 """Numbers that judge attribute subsets, many subsets to a query."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -71,6 +72,10 @@ def left_out_hits(default: int) -> Measure:
 
 def measured(rows: Rows, subsets: Sequence[Sequence[str]], measure: Measure) -> exp.Query:
     """A row for each subset: its position, and its measure."""
+    if len(subsets) > 1:  # so that a wide source is planned and read once
+        used = dict.fromkeys([*itertools.chain(*subsets), rows.decision, rows.weight])
+        narrow = select(*filter(None, used), source=rows.source)
+        rows = replace(rows, source="source", steps=(("source", narrow),))
     chain = Chain(rows)
     parts = []
     for position, attributes in enumerate(subsets):

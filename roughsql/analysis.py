@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate, islice
 
 from roughsql import hints
 from roughsql.algorithms import enumeration, noisy, precision, reduct, significance
@@ -24,7 +24,9 @@ from roughsql.results.regions import AttributeScore, Significance
 from roughsql.results.text import counted, listed
 from roughsql.sources.source import Column
 
-MEASURED_ROWS = 100_000  # up to here, γ of each step costs too little to leave out
+# Up to so many rows, and values grouped, γ of each step costs too little to leave out.
+MEASURED_ROWS = 100_000
+MEASURED_VALUES = 15_000_000
 
 
 class Analysis:
@@ -56,8 +58,6 @@ class Analysis:
 
     def reduct(self, search: Search, keep: Sequence[Column], measure_steps: bool | None) -> Reduct:
         kept, budget = self._positions(keep), Budget(search.timeout)
-        if measure_steps is None:
-            measure_steps = self.universe.size <= MEASURED_ROWS
         if search.epsilon is not None:
             return self._approximate(search, kept, measure_steps)
 
@@ -176,7 +176,7 @@ class Analysis:
         together = loss / full if full else None
         return Significance(self.goal.beta, full / size, scores, together, self._notes(*undefined))
 
-    def _approximate(self, search: Search, kept: list[int], measure_steps: bool) -> Reduct:
+    def _approximate(self, search: Search, kept: list[int], measure_steps: bool | None) -> Reduct:
         self.labelling = Labelling("majority")
         measure: measures.Measure = measures.majority_rows
         finished = True
@@ -207,16 +207,24 @@ class Analysis:
             notes=self._notes(*notes),
         )
 
-    def _described(self, chosen: Sequence[int], positive: int, measure_steps: bool) -> Reduct:
-        size = self.universe.size
+    def _described(
+        self, chosen: Sequence[int], positive: int, measure_steps: bool | None
+    ) -> Reduct:
+        size, seen = self.universe.size, self.judge.seen
+        partitions = list(accumulate(chosen, Partition.refined, initial=Partition.of(seen, [])))
+        if measure_steps is None:
+            measure_steps = size <= MEASURED_ROWS and size * len(chosen) ** 2 / 2 <= MEASURED_VALUES
         gammas = []
-        if measure_steps:
+        if self.judge.complete and self.labelling == Labelling():
+            # At β = 1, a class is positive when all of its granules are, with one label.
+            inside = seen.sizes * (seen.decisions[0] == seen.decisions[1])
+            gammas = [(inside.sum() - inside[p.granules].sum()).item() / size for p in partitions]
+        elif measure_steps:
             gammas = self._by_prefix(chosen, measures.positive_rows(self.goal.beta))
-        steps, partition = [], Partition.of(self.judge.seen, [])
-        for n, a in enumerate(chosen):
-            partition = partition.refined(a)
-            gamma, gain = (gammas[n + 1], gammas[n + 1] - gammas[n]) if gammas else (None, None)
-            steps.append(Step(self.attributes[a].name, gamma, gain, partition.conflicting))
+        steps = []
+        for n, a in enumerate(chosen, 1):
+            gamma, gain = (gammas[n], gammas[n] - gammas[n - 1]) if gammas else (None, None)
+            steps.append(Step(self.attributes[a].name, gamma, gain, partitions[n].conflicting))
         return Reduct(
             attributes=self._names(chosen),
             gamma=positive / size,

@@ -11,7 +11,7 @@ from roughsql.algorithms.judge import Judge
 from roughsql.algorithms.shortest import ShortestSearch
 from roughsql.algorithms.universe import progress
 
-SHORTENING_STEPS = 4_000  # of the exact search, spent on a table that the working set holds whole
+SHORTENING_STEPS = 1_500  # of the exact search, spent on a table that the working set holds whole
 CHEAP_CELLS = 100_000  # in a working set, up to which a third heuristic costs next to nothing
 SHORTENING_WIDTH = 48  # on wider tables so few steps find nothing
 

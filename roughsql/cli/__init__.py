@@ -1,5 +1,8 @@
 """The command line. It only presents: every command is a call of the Python API."""
 
+import atexit
+import gc
+import io
 import os
 import signal
 import sys
@@ -42,6 +45,11 @@ def roughsql() -> None:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up, like Ctrl-C
+    gc.set_threshold(200_000)  # imports make many objects, and no garbage
+    atexit.register(gc.freeze)  # nor is there any point in collecting on the way out
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # γ is not in every encoding
+            stream.reconfigure(errors="backslashreplace")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy starts faster; we use no BLAS
     try:
         sys.exit(roughsql.main(prog_name="roughsql", standalone_mode=False))

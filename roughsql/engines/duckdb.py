@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -41,6 +43,7 @@ class DuckDB(Engine):
         super().__init__(resources)
         self._tables: set[str] = set()
         self.anchor = next(self._names)
+        self._owned = connection is None
         if connection is None:
             connection = self.cleanup.enter_context(duckdb.connect(config=self._settings()))
             connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
@@ -107,12 +110,10 @@ class DuckDB(Engine):
         import numpy as np
 
         sql = self.sql(query)
-        with self.running(sql):
+        with self.running(sql), self._planned_briefly():
             result = self.lazy(sql)
             parsers = [_WIDE_NUMBERS.get(dtype.id) for dtype in result.types]
-            if any(parsers):
-                picks = (f"#{n}::VARCHAR" if p else f"#{n}" for n, p in enumerate(parsers, 1))
-                result = result.project(", ".join(picks))
+            result = _converted(result, parsers, "{}::VARCHAR")
             fetched: list[Any] = list(result.fetchnumpy().values())
         return [
             np.array([value and parse(value) for value in array.tolist()], dtype=object)
@@ -121,15 +122,31 @@ class DuckDB(Engine):
             for parse, array in zip(parsers, fetched, strict=True)
         ]
 
+    @contextmanager
+    def _planned_briefly(self) -> Iterator[None]:
+        """Narrowing each column's type takes longer to plan than a bounded result takes to run."""
+        if self._owned:
+            self.lazy("SET disabled_optimizers = 'compressed_materialization'")
+        try:
+            yield
+        finally:
+            if self._owned:
+                self.lazy("RESET disabled_optimizers")
+
     def native(self, query: exp.Query, names: Sequence[str]) -> duckdb.DuckDBPyRelation:
         sql = self.sql(_renamed(query, names))
         with self.running(sql):
             return self.lazy(sql)
 
     def to_polars(self, query: exp.Query, names: Sequence[str]) -> pl.DataFrame:
+        import polars as pl
+
         sql = self.sql(query)
         with self.running(sql):
-            frame: pl.DataFrame = self.lazy(sql).pl()
+            result = self.lazy(sql)
+            intervals = [dtype.id == "interval" for dtype in result.types]  # Polars has no months
+            frame: pl.DataFrame = _converted(result, intervals, "epoch_us({})").pl()
+        frame = frame.cast(dict.fromkeys(compress(frame.columns, intervals), pl.Duration("us")))
         frame.columns = list(names)
         return frame
 
@@ -157,6 +174,16 @@ class DuckDB(Engine):
         if isinstance(error, duckdb.OutOfMemoryException):
             return exhausted("memory")
         return super()._explain(error)
+
+
+def _converted(
+    result: duckdb.DuckDBPyRelation, chosen: Sequence[object], form: str
+) -> duckdb.DuckDBPyRelation:
+    """A result with the `chosen` of its columns, by position, put through an expression."""
+    if not any(chosen):
+        return result
+    picks = (form.format(f"#{n}") if yes else f"#{n}" for n, yes in enumerate(chosen, 1))
+    return result.project(", ".join(picks))
 
 
 def _renamed(query: exp.Query, names: Sequence[str]) -> exp.Query:

@@ -72,7 +72,7 @@ def left_out_hits(default: int) -> Measure:
 
 def measured(rows: Rows, subsets: Sequence[Sequence[str]], measure: Measure) -> exp.Query:
     """A row for each subset: its position, and its measure."""
-    if len(subsets) > 1:  # so that a wide source is planned and read once
+    if len(subsets) > 1 and not rows.weight:  # so that a wide source is planned and read once
         used = dict.fromkeys([*itertools.chain(*subsets), rows.decision, rows.weight])
         narrow = select(*filter(None, used), source=rows.source)
         rows = replace(rows, source="source", steps=(("source", narrow),))

@@ -100,5 +100,8 @@ class Histogram:
         if self.column.kind == "date":
             return [v.date() if isinstance(v, dt.datetime) else v for v in values]
         if self.column.zoned:  # engines give such times in UTC
-            return [v.replace(tzinfo=v.tzinfo or dt.UTC) for v in values]
+            return [
+                v.replace(tzinfo=v.tzinfo or dt.UTC) if isinstance(v, dt.datetime) else v
+                for v in values
+            ]
         return list(values)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime as dt
-import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -17,7 +16,7 @@ from roughsql.errors import OptionError, SourceError, unknown
 from roughsql.options import Names, Roles, strings
 from roughsql.queries import build
 from roughsql.queries.chain import Rows, tables_in, unused
-from roughsql.queries.values import complete
+from roughsql.queries.values import as_single, complete
 from roughsql.sources.source import Column, Source
 from roughsql.statements import table_reference
 
@@ -163,7 +162,12 @@ class Dataset:
             source = step("binned", build.select(*items, source=source.copy()))
         *names, decision = (spelled[column] for column in used)
         return Rows(
-            source, tuple(names), decision, columns if whole_rows else (), steps=tuple(steps)
+            source,
+            tuple(names),
+            decision,
+            columns if whole_rows else (),
+            raw=dialect == "duckdb",
+            steps=tuple(steps),
         )
 
     def universe(self, attributes: Sequence[Column]) -> Universe:
@@ -203,9 +207,13 @@ def _coerced(given: object, kind: str, *, single: bool) -> object:
             raise ValueError
         return Decimal(text)
     if kind == "float":
-        return struct.unpack("f", struct.pack("f", float(text)))[0] if single else float(text)
+        return as_single(float(text)) if single else float(text)
     if kind == "date":
         return dt.date.fromisoformat(text)
     if kind == "timestamp":
         return dt.datetime.fromisoformat(text)
-    return given if isinstance(given, dt.time) else text
+    if kind == "text":
+        return text
+    if not isinstance(given, dt.time | str):
+        raise OptionError("Cast the decision to text to approximate one of its values.")
+    return given

@@ -58,7 +58,8 @@ def _about_columns(
         values = select(column.key, source=data.relation, group=[column.key])
         return int(data.engine.rows(select(count(), source=values))[0][0])
 
-    identifiers, continuous = [], []
+    identifiers: list[str] = []
+    continuous = []
     twins = {data.decision.name: data.decision.case_twins}
     for column, values in zip(attributes, seen, strict=True):
         if column in data.cuts:

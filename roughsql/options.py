@@ -61,8 +61,11 @@ def whole_number(number: object, what: str, least: int = 1) -> int:
 
 
 def strings(given: Names | None) -> tuple[str, ...]:
-    """A lone string is one name, not its letters."""
-    return (given,) if isinstance(given, str) else tuple(map(str, () if given is None else given))
+    """Column names. A lone string is one name, and a core or a reduct stands for its own."""
+    given = getattr(given, "attributes", () if given is None else given)
+    if not isinstance(given, Iterable):
+        raise OptionError(f"Expected a name or a list of names, not {given!r}.")
+    return (given,) if isinstance(given, str) else tuple(map(str, given))
 
 
 @dataclass(frozen=True)
@@ -160,4 +163,4 @@ def tolerance(epsilon: Number | None) -> Fraction | Literal["auto"] | None:
     value = exact(epsilon, "epsilon, unless it is 'auto',")
     if not 0 <= value < 1:
         raise OptionError(f"epsilon must be 'auto', or from 0 to below 1, not {epsilon}.")
-    return value or None
+    return value

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
-from roughsql.engines.base import Engine, FileFormat
+from roughsql.engines.base import FileFormat
 from roughsql.errors import OptionError
 from roughsql.outputs import protect, replacing
 from roughsql.queries import build, export
 from roughsql.results.text import listed
+from roughsql.sources.source import Source
 from roughsql.statements import dialect_for
 
 if TYPE_CHECKING:
@@ -26,10 +27,11 @@ FORMATS: dict[str, FileFormat] = {".parquet": "parquet", ".pq": "parquet", ".csv
 class Lease:
     """Closes an engine once no table or row set refers to it. No output may replace `inputs`."""
 
-    def __init__(self, engine: Engine, *inputs: Path | None) -> None:
-        self.engine = engine
-        self.inputs = inputs
-        weakref.finalize(self, engine.release)
+    def __init__(self, source: Source, *other_inputs: Path | None) -> None:
+        self.engine = source.engine
+        self.inputs = (source.path, *other_inputs)
+        self.hides_files = source.hides_files
+        weakref.finalize(self, source.engine.release)
 
 
 class Relation:
@@ -82,16 +84,24 @@ class Relation:
         dialect = dialect_for(self._engine, dialect)
         return self._printed(dialect, table).sql(dialect, pretty=True)
 
-    def write(self, path: str | os.PathLike[str], *, escape_formulas: bool = True) -> None:
+    def write(
+        self, path: str | os.PathLike[str], *, escape_formulas: bool = True, overwrite: bool = False
+    ) -> None:
         """Have the engine write a Parquet or CSV file. It appears whole, or not at all.
 
         In a CSV file, text that a spreadsheet would run as a formula gets an apostrophe in front.
+        An existing file is replaced; where it might be the source, only with `overwrite`.
         """
         form = FORMATS.get(Path(path).suffix.lower())
         if form is None:
             raise OptionError(f"Name the output file .parquet or .csv, not {os.fspath(path)!r}.")
         for source in self._lease.inputs:
             protect(source, Path(path))
+        if self._lease.hides_files and not overwrite and Path(path).expanduser().exists():
+            raise OptionError(
+                f"{os.fspath(path)!r} exists, and this source may read it. "
+                "If it does not, pass overwrite=True (--overwrite)."
+            )
         query, names = self._query(), self.columns
         if form == "csv" and escape_formulas:
             query = export.defused(query, self._is_text)

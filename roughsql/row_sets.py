@@ -20,7 +20,7 @@ Size = Callable[[], int]  # a cheaper way to count the rows than to make them
 class RowSets:
     def __init__(self, data: Dataset) -> None:
         self._data = data
-        self._lease = Lease(data.engine, data.source.path)
+        self._lease = Lease(data.source)
 
     def partition(self, chosen: Sequence[Column], size: Size) -> Relation:
         return self._classes(chosen, lambda rows: classes.partition(rows, rows.attributes), size)
@@ -87,7 +87,11 @@ class RowSets:
         if own is None:
             raise SourceError("The table has no rows.")
         if not own:
-            raise OptionError(f"No row has {value!r} for its {data.decision.name!r}.")
+            common = self.decision_regions([], beta, 8).to_polars().to_series().to_list()
+            raise OptionError(
+                f"No row has {value!r} for its {data.decision.name!r}. "
+                f"The commonest values are {', '.join(map(repr, common))}."
+            )
         return wanted, dict(zip(regions.REGIONS, sizes, strict=True))
 
     def _classes(

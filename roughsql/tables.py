@@ -22,6 +22,7 @@ from roughsql.options import (
     Search,
     precision,
     share,
+    strings,
     tolerance,
     whole_number,
 )
@@ -222,7 +223,7 @@ class Table:
         exponential time. `measure_steps` costs a pass a step, so is the default on small tables.
         """
         search = Search(Goal.of(preserve, beta), heuristic, shortest, tolerance(epsilon), timeout)
-        kept = self._data.select(keep)
+        kept = self._data.select(strings(keep))
         with self._analysis(attributes, search.goal) as analysis:
             return analysis.reduct(search, kept, measure_steps)
 
@@ -248,7 +249,7 @@ class Table:
         elif heuristic:
             raise OptionError("All reducts are found exactly: a heuristic only matters with ties.")
         most = MAX_REDUCTS if limit is None else whole_number(limit, "limit")
-        kept = self._data.select(keep)
+        kept = self._data.select(strings(keep))
         with self._analysis(attributes, search.goal) as analysis:
             return analysis.reducts(search, kept, most, ties)
 

@@ -207,3 +207,13 @@ def test_dates_in_a_text_file(embedded, tmp_path, bins):
 def test_bad_requests(bins, words):
     with pytest.raises(roughsql.OptionError, match=words):
         roughsql.table(pl.DataFrame({"x": [1], "s": ["a"], "d": [1]}), "d", bins=bins)
+
+
+@pytest.mark.parametrize("bins", [[0.1, 0.7], 2, "mdl"])
+def test_single_precision_is_cut_as_it_reads(engine, bins):
+    data = pl.DataFrame({"x": [0.1, 0.2, 0.7, 0.8] * 12, "d": [0, 1, 1, 0] * 12})
+    found = []
+    for dtype in (pl.Float64, pl.Float32):
+        with engine.table(data.cast({"x": dtype}), bins=bins) as table:
+            found.append(sizes(table))
+    assert found[0] == found[1] and len(found[0]) > 1

@@ -179,3 +179,8 @@ def test_imports_are_lazy(arguments, unwanted):
     done = run(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "click" in imported and not imported & unwanted
+
+
+def test_an_encoding_without_greek():
+    done = run("summary", *TABLE, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert done.returncode == 0 and "0.9800" in done.stdout

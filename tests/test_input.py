@@ -210,3 +210,32 @@ def test_answers_follow_a_table_that_changes():
     assert database.sql("SELECT name FROM (SHOW ALL TABLES)").fetchall() == [("t",)]
     with pytest.raises(roughsql.RoughSQLError, match="closed"):
         table.core()
+
+
+def test_first_rows_that_all_differ_do_not_make_an_identifier(embedded):
+    n = pl.int_range(30_000)
+    with embedded.table(pl.select(store=n % 1000, id=n, d=n % 2)) as table:
+        [note] = table.summary().notes
+    assert "own value of 'id'," in note
+
+
+@pytest.mark.parametrize("scan", [pl.scan_parquet, lambda path: duckdb.read_parquet(str(path))])
+def test_a_lazy_source_is_not_written_over(tmp_path, scan):
+    frame(A).write_parquet(path := tmp_path / "a.parquet")
+    with roughsql.table(scan(path), "d") as table:
+        with pytest.raises(roughsql.OptionError, match="may read it"):
+            table.conflict_set().write(path)
+        table.conflict_set().write(tmp_path / "out.parquet")
+        table.positive_region().write(tmp_path / "out.parquet", overwrite=True)
+    assert (pl.read_parquet(path).height, pl.read_parquet(tmp_path / "out.parquet").height) == (
+        5,
+        1,
+    )
+
+
+def test_results_stand_for_their_attributes():
+    with roughsql.table(frame(A), "d") as table:
+        assert table.is_reduct(table.reduct(keep=None))
+        assert table.summary(table.core()).attributes == ("b",)
+        with pytest.raises(roughsql.OptionError, match="list of names"):
+            table.summary(0.8)

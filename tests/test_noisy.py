@@ -71,3 +71,11 @@ def test_auto_finds_the_four_columns_behind_noisy_labels(embedded, rule, seed):
     with embedded.table(pl.DataFrame(columns)) as table:
         assert table.reduct(epsilon="auto").attributes == tuple(f"x{n}" for n in relevant)
         assert "--epsilon auto" in str(table.reduct())
+
+
+def test_auto_finds_a_long_conjunction(embedded):
+    values = np.random.default_rng(0).integers(2, size=(5_000, 8))
+    with embedded.table(pl.DataFrame(values).with_columns(d=values[:, :5].all(axis=1))) as table:
+        assert table.reduct(epsilon="auto").attributes == table.attributes[:5]
+        hurried = table.reduct(epsilon="auto", timeout=1e-9)
+    assert not hurried.proven and "NOT FINISHED" in str(hurried)

@@ -309,3 +309,13 @@ def test_row_order_changes_nothing(embedded, monkeypatch, capacity):
         with embedded.table(rows.sample(fraction=1, shuffle=True, seed=seed), **threads) as table:
             answers.append((table.reduct().to_dict(), table.core().to_dict()))
     assert answers[0] == answers[1] == answers[2]
+
+
+def test_a_dependency_is_found_that_no_single_column_shows(embedded):
+    """Five columns decide, but for a rare term of three; any twelve would be a key."""
+    random = np.random.default_rng(4)
+    counts = [3, 3, 3, 3, 3, 12, 12, 12, *[30] * 12]
+    values = np.array([random.zipf(1.6, 200_000) % count for count in counts])
+    decision = (values[:5].sum(axis=0) + (values[5:8] == 3).all(axis=0)) % 3
+    with embedded.table(pl.DataFrame(values.T).with_columns(d=decision)) as table:
+        assert table.reduct().attributes == table.attributes[:8]

@@ -102,3 +102,13 @@ def test_other_dialects_are_printed(dialect):
     sql = roughsql.sql("core", "bank.loans", "d", ["a", "b c"], dialect=dialect, beta=0.8)
     columns = sqlglot.parse_one(sql, dialect).find_all(sqlglot.exp.Column)
     assert {"a", "b c", "d"} <= {column.name for column in columns}
+
+
+@pytest.mark.parametrize("value", [float("nan"), 0.0])
+def test_a_nan_decision_in_a_raw_parquet_table(tmp_path, value):
+    data = pl.DataFrame({"a": [0, 1, 1], "d": [float("nan"), 0.0, 0.0]})
+    data.write_parquet(tmp_path / "t.parquet")
+    database = duckdb.connect()
+    database.read_parquet(str(tmp_path / "t.parquet")).create_view("t")
+    printed = roughsql.table(data, "d").approximate(value).lower.sql(table="t")
+    assert {row[0] for row in database.sql(printed).fetchall()} == {int(value == 0)}

@@ -75,7 +75,7 @@ def discretise(data: Dataset, bins: Any) -> dict[Column, Cuts]:
             implied = default if _ordered(column) and column != data.decision else None
             request = named.get(column, implied)
             if request is not None and (points := cut(column, request)) is not None:
-                cuts[column] = Cuts(tuple(points), floating=column.kind == "float")
+                cuts[column] = Cuts(tuple(points), column.kind == "float", column.single)
     return cuts
 
 

@@ -11,7 +11,9 @@ from sqlglot import exp
 
 from roughsql.algorithms.encoding import to_values
 from roughsql.engines.base import Engine
+from roughsql.errors import OptionError
 from roughsql.queries.bins import Values, between, is_number
+from roughsql.queries.values import as_single
 from roughsql.sources.source import Column
 
 LISTED = 20_000  # rows whose values are few enough to fetch one by one
@@ -74,6 +76,8 @@ class Histogram:
             self._replace(divided, queries)
 
     def _values(self, ranges: list[tuple[Any, Any]]) -> Values:
+        if self.column.single:
+            ranges = [(as_single(low), as_single(high)) for low, high in ranges]
         return Values(self._source, self.column.key, between(self.column.key, ranges), self._code)
 
     def _replace(self, gone: set[int], queries: list[exp.Select]) -> None:
@@ -96,7 +100,14 @@ class Histogram:
         self.counts = np.concatenate(counts)[ascending]
 
     def _python(self, array: NDArray[Any]) -> list[Any]:
+        if self.column.single:  # as they read: 0.1, not 0.10000000149
+            array = array.astype(np.float32).astype(str).astype(np.float64)
         values = (array + 0.0).tolist() if array.dtype.kind == "f" else to_values(array)
+        if any(isinstance(value, np.datetime64) for value in values):
+            raise OptionError(
+                f"Column {self.column.name!r} has fractions of a microsecond. "
+                "Round it, or give its cuts yourself."
+            )
         if self.column.kind == "date":
             return [v.date() if isinstance(v, dt.datetime) else v for v in values]
         if self.column.zoned:  # engines give such times in UTC

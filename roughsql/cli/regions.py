@@ -21,6 +21,7 @@ output = shared.together(
         default=True,
         help="In CSV, put ' before text that a spreadsheet would run. Default: yes.",
     ),
+    option("--overwrite", is_flag=True, help="With --connect, replace a file that exists."),
 )
 
 
@@ -64,7 +65,7 @@ def summary(table: Table, beta: str) -> Result:
 
 
 @on_table(output, option("--limit", default=20, metavar="N", help="Classes to show. Default: 20."))
-def partition(table: Table, output: str | None, escape_formulas: bool, limit: int) -> Result:
+def partition(table: Table, output: str | None, limit: int, **writing: bool) -> Result:
     """The classes of rows that agree on the attributes.
 
     \b
@@ -73,7 +74,7 @@ def partition(table: Table, output: str | None, escape_formulas: bool, limit: in
     """
     classes = table.partition()
     if output:
-        classes.write(output, escape_formulas=escape_formulas)
+        classes.write(output, **writing)
     largest = [] if output else table.largest_classes(limit=limit).to_polars().rows()
     result = Classes(classes.count(), classes.columns, largest)
     return Written(result, output) if output else result
@@ -96,7 +97,7 @@ def regions(
     value: str | None,
     region: str | None,
     output: str | None,
-    escape_formulas: bool,
+    **writing: bool,
 ) -> Result:
     """Which rows are certain, and which contradict each other.
 
@@ -121,7 +122,7 @@ def regions(
     if region and region not in parts:
         raise unknown("region" if value else "region without --value,", region, parts)
     if output:
-        (parts[region] if region else every).write(output, escape_formulas=escape_formulas)
+        (parts[region] if region else every).write(output, **writing)
     return Written(result, output) if output else result
 
 

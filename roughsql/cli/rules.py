@@ -54,7 +54,8 @@ def rules(source: str, as_json: bool, verbose: bool, **options: Any) -> int:
         found = _found(source, dict(options))
         if options["predict"]:
             scored = found.predict(options["predict"], **_reading(source, options))
-            scored.write(options["output"], escape_formulas=options["escape_formulas"])
+            writing = {name: options[name] for name in ("escape_formulas", "overwrite")}
+            scored.write(options["output"], **writing)
     if dialect:
         shared.emit_sql(found.to_sql(dialect), as_json)
     elif options["every"] and not as_json:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from decimal import Decimal
 from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import duckdb
+import numpy as np
 from sqlglot import exp
 
 from roughsql.engines.base import Engine, FileFormat, Resources, exhausted
@@ -20,6 +22,8 @@ from roughsql.queries.build import Node
 if TYPE_CHECKING:
     import polars as pl
     from numpy.typing import NDArray
+
+T = TypeVar("T")
 
 # NumPy would round these to floats, so they travel as text.
 _WIDE_NUMBERS: dict[str, Callable[[str], object]] = {
@@ -44,6 +48,8 @@ class DuckDB(Engine):
         self._tables: set[str] = set()
         self.anchor = next(self._names)
         self._owned = connection is None
+        self._worker = ThreadPoolExecutor(1)
+        self.cleanup.callback(self._worker.shutdown, wait=False)
         if connection is None:
             connection = self.cleanup.enter_context(duckdb.connect(config=self._settings()))
             connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
@@ -61,7 +67,6 @@ class DuckDB(Engine):
             "temp_directory": str(self.scratch / "spill"),
             "preserve_insertion_order": False,
             "python_enable_replacements": False,
-            "scheduler_process_partial": True,  # or Ctrl-C waits for a whole task
         }
         if self.resources.memory_bytes:
             settings["memory_limit"] = f"{self.resources.memory_bytes}B"
@@ -76,10 +81,22 @@ class DuckDB(Engine):
             return cast(duckdb.DuckDBPyRelation, self.connection.query(self.anchor, sql))
         return self.connection.sql(sql)
 
-    def execute(self, statement: Node) -> None:
+    def run(self, statement: Node, fetch: Callable[[duckdb.DuckDBPyRelation], T]) -> T:
+        """Run in a second thread, and wait: DuckDB itself notices Ctrl-C only between tasks."""
         sql = self.sql(statement)
         with self.running(sql):
-            self.lazy(sql)
+            if isinstance(self.connection, duckdb.DuckDBPyRelation):  # which cannot be interrupted
+                return fetch(self.lazy(sql))
+            outcome = self._worker.submit(lambda: fetch(self.lazy(sql)))
+            try:
+                return outcome.result()
+            finally:
+                while not outcome.done():
+                    self.connection.interrupt()
+                    wait([outcome], timeout=0.05)
+
+    def execute(self, statement: Node) -> None:
+        self.run(statement, lambda result: None)
 
     def _hash(self, columns: list[Node]) -> Node:
         return exp.Anonymous(this="HASH", expressions=columns)
@@ -99,32 +116,21 @@ class DuckDB(Engine):
     def _drop(self, name: str) -> None:
         kind = "TABLE" if name in self._tables else "VIEW"
         self._tables.discard(name)
-        self.execute(exp.Drop(tables=[build.table(name)], kind=kind, exists=True))
+        sql = self.sql(exp.Drop(tables=[build.table(name)], kind=kind, exists=True))
+        with self.running(sql):  # not `run`: this also happens on exit, when threads are gone
+            self.lazy(sql)
 
     def rows(self, query: exp.Query) -> list[tuple[Any, ...]]:
-        sql = self.sql(query)
-        with self.running(sql):
-            return self.lazy(sql).fetchall()
+        return self.run(query, lambda result: result.fetchall())
 
     def arrays(self, query: exp.Query) -> list[NDArray[Any]]:
-        import numpy as np
-
-        sql = self.sql(query)
-        with self.running(sql), self._planned_briefly():
-            result = self.lazy(sql)
-            parsers = [_WIDE_NUMBERS.get(dtype.id) for dtype in result.types]
-            result = _converted(result, parsers, "{}::VARCHAR")
-            fetched: list[Any] = list(result.fetchnumpy().values())
-        return [
-            np.array([value and parse(value) for value in array.tolist()], dtype=object)
-            if parse
-            else array
-            for parse, array in zip(parsers, fetched, strict=True)
-        ]
+        with self._planned_briefly():
+            return self.run(query, _to_arrays)
 
     @contextmanager
     def _planned_briefly(self) -> Iterator[None]:
         """Narrowing each column's type takes longer to plan than a bounded result takes to run."""
+        self._require_open()
         if self._owned:
             self.lazy("SET disabled_optimizers = 'compressed_materialization'")
         try:
@@ -139,14 +145,7 @@ class DuckDB(Engine):
             return self.lazy(sql)
 
     def to_polars(self, query: exp.Query, names: Sequence[str]) -> pl.DataFrame:
-        import polars as pl
-
-        sql = self.sql(query)
-        with self.running(sql):
-            result = self.lazy(sql)
-            intervals = [dtype.id == "interval" for dtype in result.types]  # Polars has no months
-            frame: pl.DataFrame = _converted(result, intervals, "epoch_us({})").pl()
-        frame = frame.cast(dict.fromkeys(compress(frame.columns, intervals), pl.Duration("us")))
+        frame = self.run(query, _to_frame)
         frame.columns = list(names)
         return frame
 
@@ -159,12 +158,10 @@ class DuckDB(Engine):
             self.write(query, query.named_selects, positional, "parquet")
             rename_file(positional, names, path, form)
             return
-        sql = self.sql(_renamed(query, names))
-        with self.running(sql):
-            if form == "csv":
-                self.lazy(sql).write_csv(str(path), header=True)
-            else:
-                self.lazy(sql).write_parquet(str(path))
+        if form == "csv":
+            self.run(_renamed(query, names), lambda rows: rows.write_csv(str(path), header=True))
+        else:
+            self.run(_renamed(query, names), lambda rows: rows.write_parquet(str(path)))
 
     def _explain(self, error: BaseException) -> BaseException:
         if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
@@ -174,6 +171,23 @@ class DuckDB(Engine):
         if isinstance(error, duckdb.OutOfMemoryException):
             return exhausted("memory")
         return super()._explain(error)
+
+
+def _to_arrays(result: duckdb.DuckDBPyRelation) -> list[NDArray[Any]]:
+    parsers = [_WIDE_NUMBERS.get(dtype.id) for dtype in result.types]
+    fetched: list[Any] = list(_converted(result, parsers, "{}::VARCHAR").fetchnumpy().values())
+    return [
+        np.array([value and parse(value) for value in array.tolist()], object) if parse else array
+        for parse, array in zip(parsers, fetched, strict=True)
+    ]
+
+
+def _to_frame(result: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+    import polars as pl
+
+    intervals = [dtype.id == "interval" for dtype in result.types]  # Polars has no months
+    frame: pl.DataFrame = _converted(result, intervals, "epoch_us({})").pl()
+    return frame.cast(dict.fromkeys(compress(frame.columns, intervals), pl.Duration("us")))
 
 
 def _converted(

@@ -164,13 +164,10 @@ class Postgres(Engine):
         return views
 
     def _hash(self, columns: list[Node]) -> Node:
-        def call(function: str, *arguments: build.Term) -> Node:
-            return exp.Anonymous(this=function, expressions=build.nodes(arguments))
-
         fields = (self.stand_ins.get(column.name, column).copy() for column in columns)
         # Seed 0 would hash 0.0 as NULL. A record's hash is linear in its fields, so mix it again.
-        record = call("HASH_RECORD_EXTENDED", call("ROW", *fields), 2)
-        return call("HASHTEXTEXTENDED", build.cast(record, exp.DType.TEXT), 0)
+        record = build.call("HASH_RECORD_EXTENDED", build.call("ROW", *fields), 2)
+        return build.call("HASHTEXTEXTENDED", build.cast(record, exp.DType.TEXT), 0)
 
     def _create(self, name: str, query: exp.Query, *, stored: bool) -> None:
         if stored and self._depth and self.writable:

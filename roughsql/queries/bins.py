@@ -30,7 +30,7 @@ from roughsql.queries.build import (
     times,
     total,
 )
-from roughsql.queries.values import compared, is_nan, literal
+from roughsql.queries.values import as_single, compared, is_nan, literal
 
 
 @dataclass(frozen=True)
@@ -42,18 +42,23 @@ class Cuts:
 
     points: tuple[Any, ...]
     floating: bool = False
+    single: bool = False  # the column has 32 bits, where what reads 0.1 is a little above 0.1
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
         ends = ["-inf", *(_spelled(point) for point in self.points)]
         return (*(f"({low}, {high}]" for low, high in pairwise(ends)), f"({ends[-1]}, inf)")
 
+    @cached_property
+    def _bounds(self) -> list[Any]:
+        return [max(point, as_single(point)) if self.single else point for point in self.points]
+
     def __str__(self) -> str:
         return " ".join(self.labels)
 
     def bin(self, name: str, *, raw: bool = False) -> Node:
         """The label of the column's value. `raw` is as in `is_nan`."""
-        below = zip(self.points, self.labels, strict=False)
+        below = zip(self._bounds, self.labels, strict=False)
         return case(
             *([(is_nan(name, raw=raw), text("NaN"))] if self.floating else []),
             *((compared(exp.LTE, name, point), text(label)) for point, label in below),
@@ -62,9 +67,9 @@ class Cuts:
 
     def within(self, name: str, first: int, last: int) -> Node:
         """That the column's value is in one of the bins `labels[first]` to `labels[last]`."""
-        tests = [compared(exp.GT, name, self.points[first - 1])] if first else []
+        tests = [compared(exp.GT, name, self._bounds[first - 1])] if first else []
         if last < len(self.points):
-            tests.append(compared(exp.LTE, name, self.points[last]))
+            tests.append(compared(exp.LTE, name, self._bounds[last]))
         elif self.floating or not tests:
             tests.append(is_number(name, floating=self.floating))
         return fold(exp.And, tests)

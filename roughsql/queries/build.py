@@ -52,6 +52,11 @@ def text(value: str) -> exp.Literal:
     return exp.Literal.string(value)
 
 
+def call(function: str, *arguments: Term) -> Node:
+    """A function of one engine's, which sqlglot passes through as it is."""
+    return exp.Anonymous(this=function, expressions=nodes(arguments))
+
+
 def named(term: Term, name: str) -> Node:
     if isinstance(term, str) and term == name:
         return column(name)

@@ -25,6 +25,7 @@ class Rows:
     columns: tuple[str, ...] = ()  # what a row set returns
     weight: str | None = None  # how many rows each one stands for, once duplicates are collapsed
     codes: int | None = None  # set when the decision is an integer in range(codes), never NULL
+    raw: bool = False  # DuckDB scans it on the user's terms: see `values.is_nan`
     steps: tuple[tuple[str, exp.Query], ...] = ()  # named steps that `source` may refer to
 
     def size(self) -> Node:

@@ -23,7 +23,7 @@ from roughsql.queries.build import (
 )
 from roughsql.queries.chain import Chain, Rows
 from roughsql.queries.classes import class_total, in_lower, in_upper, positive_classes, shares
-from roughsql.queries.values import equals, indicator
+from roughsql.queries.values import equals, indicator, is_nan
 
 REGIONS = ("lower", "upper", "boundary", "negative")
 
@@ -80,7 +80,7 @@ def approximation(
     sized = select(
         *rows.columns,
         named(over(count(), attributes), size),
-        named(class_total(indicator(equals(rows.decision, value)), attributes), part),
+        named(class_total(_has(rows, value), attributes), part),
         source=chain.source,
     )
     regions = _approximations(part, size, beta)
@@ -95,7 +95,7 @@ def approximation_sizes(
     """One row: the size of each of the `REGIONS` of a decision value, and its own rows."""
     chain = Chain(rows)
     size, part = map(chain.column, ("class_size", "value_size"))
-    sizes = named(count(), size), named(total(indicator(equals(rows.decision, value))), part)
+    sizes = named(count(), size), named(total(_has(rows, value)), part)
     step = chain.step("classes", select(*sizes, source=chain.source, group=attributes))
     regions = _approximations(part, size, beta)
     totals = (named(total_if(inside, size), region) for region, inside in regions.items())
@@ -120,6 +120,16 @@ def decision_regions(
             limit=limit,
         )
     )
+
+
+def _has(rows: Rows, value: object) -> Node:
+    """1 for a row with that decision, else 0."""
+    if rows.raw and isinstance(value, float):
+        nan = is_nan(rows.decision, raw=True)
+        if value != value:
+            return indicator(nan)
+        return indicator(op(exp.And, negated(nan), equals(rows.decision, value)))
+    return indicator(equals(rows.decision, value))
 
 
 def _approximations(part: str, whole: str, beta: Fraction) -> dict[str, Node]:

@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import re
+from array import array
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -61,6 +62,11 @@ def literal(value: object) -> Node:
     if isinstance(value, dt.time):
         return cast(text(value.isoformat()), exp.DType.TIME)
     raise OptionError(f"A value of type {type(value).__name__} cannot be written in SQL.")
+
+
+def as_single(number: float) -> float:
+    """The nearest 32-bit float."""
+    return array("f", [number])[0]
 
 
 def compared(kind: type[exp.Binary], name: str, value: object) -> Node:

@@ -1,5 +1,6 @@
 """Results about the core and reducts."""
 
+import os.path
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -25,7 +26,10 @@ class Witness:
         return iter(self.rows)
 
     def contrast(self, name: str) -> str:
-        return " / ".join(shown(row[name], 24) for row in self.rows)
+        values = [row[name] for row in self.rows]
+        if (same := len(os.path.commonprefix(list(map(str, values))))) > 16:
+            values = ["…" + str(value)[same - 8 :] for value in values]  # show where they part
+        return " / ".join(shown(value, 24) for value in values)
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,7 +118,7 @@ class Reduct(Result):
 
     def _steps(self) -> list[str]:
         figures: dict[str, list[str]] = {}
-        if self.epsilon:
+        if self.epsilon is not None:
             figures[self._accuracy()] = [decimal(step.accuracy) for step in self.steps]
         elif self.steps[0].gamma is not None:
             figures["γ"] = [decimal(step.gamma) for step in self.steps]

@@ -56,6 +56,8 @@ def printable(text: str) -> str:
 
 
 def shown(value: object, width: int = 48) -> str:
+    if isinstance(value, str) and value in ("", "NULL"):
+        return repr(value)
     text = printable("NULL" if value is None else str(value))
     return text if len(text) <= width else text[: width - 1] + "…"
 
@@ -69,12 +71,13 @@ def counted(n: int, noun: str, plural: str | None = None) -> str:
 
 
 def decimal(share: float | None) -> str:
-    """Four places, but never 0 or 1 for what is only close to it."""
+    """Four places, or as many more as tell it from 0 and 1."""
     if share is None:
         return "–"
     text = f"{share:.4f}"
     if float(text) in (0, 1) and share not in (0, 1):
-        return "<0.0001" if abs(share) < 0.5 else ">0.9999"
+        places = 1 - math.floor(math.log10(abs(share - float(text))))
+        return f"{share:.{places}f}"
     return text
 
 

@@ -88,7 +88,7 @@ class Scorer:
 
         columns = [(column.name, column.kind == "text") for column in opened.columns]
         return Relation(
-            Lease(opened.engine, opened.path, self.trained_on),
+            Lease(opened, self.trained_on),
             lambda: scored(opened.relation, lambda column: column.key, "prediction"),
             printed,
             [*columns, (added, self.gives_text)],
@@ -127,6 +127,8 @@ class Scorer:
         if kind == "text":
             affected = condition.value is None or condition.bins
             return null_if(value, self.na) if affected else value
+        if self.columns[name].single and not condition.bins:
+            return build.cast(value, exp.DType.FLOAT)  # in case the table holds it as a double
         if kind not in NUMBERS or not self.na_in_numbers:
             return value
         numbers = trees.numbers_among(self.na)

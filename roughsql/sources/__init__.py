@@ -43,7 +43,11 @@ def open_source(
         opened = embedded.open_embedded(source, engine, connection, resources, options)
     with ExitStack() as on_failure:
         on_failure.callback(opened.engine.close)
-        opened = replace(with_nulls(opened, options.na), path=path_of(source, engine, connection))
+        opened = replace(
+            with_nulls(opened, options.na),
+            path=path_of(source, engine, connection),
+            hides_files=engine != "postgres" and _hides_files(source, connection),
+        )
         on_failure.pop_all()
     return opened
 
@@ -55,6 +59,18 @@ def path_of(source: Any, engine: str | None, connection: Any) -> Path | None:
     if home == "postgres" or not isinstance(read, str | os.PathLike):
         return None
     return Path(read).expanduser().absolute()
+
+
+def _hides_files(source: Any, connection: Any) -> bool:
+    """Whether a source may read files that we cannot name, as a lazy frame or a view does."""
+    if isinstance(source, str | os.PathLike):
+        return connection is not None and not os.path.exists(source)  # noqa: PTH110
+    in_memory = (
+        ("polars", "DataFrame"),
+        ("pandas", "DataFrame"),
+        ("pyarrow", "Table", "RecordBatch"),
+    )
+    return not any(is_a(source, *kind) for kind in in_memory)
 
 
 def _home(source: Any, connection: Any, engine: str | None) -> str:

@@ -50,5 +50,6 @@ class Source:
     origins: Mapping[str, Node] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
     path: Path | None = None  # the file, glob or folder that it is read from
+    hides_files: bool = False  # it may read other files, through a view or a lazy frame
     na: tuple[str, ...] = ()  # other spellings of NULL
     na_applied: bool = False  # its reader has made the `na` spellings NULL already

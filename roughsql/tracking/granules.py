@@ -11,10 +11,21 @@ from fractions import Fraction
 from sqlglot import exp
 
 from roughsql.queries import build, conflicts, labels
-from roughsql.queries.build import Node, Term, among, named, negated, op, select, total, union_all
+from roughsql.queries.build import (
+    Node,
+    Term,
+    among,
+    call,
+    named,
+    negated,
+    op,
+    select,
+    total,
+    union_all,
+)
 from roughsql.queries.classes import class_total
 from roughsql.queries.values import CODE
-from roughsql.tracking.statements import call, each, listed, without
+from roughsql.tracking.statements import each, listed, without
 
 COUNTS, PROOFS = "counts", "proofs"
 HALVES = ("even", "odd")

@@ -4,11 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from sqlglot import exp
 
-from roughsql.queries.build import Node, Term, column, identifier, node, nodes, table, text
-
-
-def call(function: str, *arguments: Term) -> Node:
-    return exp.Anonymous(this=function, expressions=nodes(arguments))
+from roughsql.queries.build import Node, Term, call, column, identifier, node, nodes, table, text
 
 
 def listed(terms: Iterable[Term]) -> Node:

@@ -10,6 +10,7 @@ from sqlglot.expressions import DType
 from roughsql.queries.build import (
     Node,
     Term,
+    call,
     case,
     cast,
     coalesce,
@@ -24,7 +25,7 @@ from roughsql.queries.values import literal, substituted
 from roughsql.sources import sql
 from roughsql.sources.source import NUMBERS, Column
 from roughsql.tracking.model import Field
-from roughsql.tracking.statements import call, listed
+from roughsql.tracking.statements import listed
 
 SMALL = 10_000  # whole numbers from 0 to below this are coded by arithmetic, with no dictionary
 

@@ -109,7 +109,6 @@ def write_parquet(parser: DuckDB, query: exp.Query, width: int, owner: Engine) -
     """Write a result to `owner`'s scratch folder, in row groups that fit the memory limit."""
     budget = min(parser.resources.memory_bytes or 2**31, 2**31)
     rows = min(max(budget // (width * _BYTES_A_CELL), 2048), _ROW_GROUP)
-    path, text = new_file(owner), parser.sql(query)
-    with parser.running(text):
-        parser.lazy(text).write_parquet(str(path), row_group_size=rows, use_tmp_file=False)
+    path = new_file(owner)
+    parser.run(query, lambda r: r.write_parquet(str(path), row_group_size=rows, use_tmp_file=False))
     return path

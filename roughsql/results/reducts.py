@@ -27,7 +27,7 @@ class Witness:
 
     def contrast(self, name: str) -> str:
         values = [row[name] for row in self.rows]
-        if (same := len(os.path.commonprefix(list(map(str, values))))) > 16:
+        if (same := len(os.path.commonprefix(list(map(str, values))))) > 16:  # noqa: RUF071
             values = ["…" + str(value)[same - 8 :] for value in values]  # show where they part
         return " / ".join(shown(value, 24) for value in values)
 

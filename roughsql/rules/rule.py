@@ -50,5 +50,7 @@ class Rule:
 def _equation(name: str, value: Any) -> str:
     if value is None:
         return f"{printable(name)} IS NULL"
-    unclear = isinstance(value, str) and (not value or value != value.strip() or " AND " in value)
+    unclear = isinstance(value, str) and (
+        value in ("", "NULL") or value != value.strip() or " AND " in value
+    )
     return printable(f"{name} = {value!r}" if unclear else f"{name} = {value}")

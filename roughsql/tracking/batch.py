@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from roughsql.engines.duckdb import DuckDB
 from roughsql.queries import build
-from roughsql.queries.build import Node, column, named, op, select
+from roughsql.queries.build import Node, call, column, named, op, select
 from roughsql.queries.values import complete
 from roughsql.sources.source import Source
 from roughsql.tracking import statements
@@ -85,7 +85,7 @@ class Batch:
                 choices.append(op(exp.Add, build.times(small, 2), 1))
             if a in codes:
                 choices.append(codes[a])
-            items.append(named(statements.call("COALESCE", *choices, 0), name))
+            items.append(named(call("COALESCE", *choices, 0), name))
         return select(*items, *more, source=rows, joins=joins)
 
     def originals(self, cells: exp.Query) -> exp.Select:
@@ -125,14 +125,14 @@ class Batch:
         in_order.set("this", column("code"))
         gathered = select(
             "place",
-            named(statements.call("LIST", in_order), "codes"),
+            named(call("LIST", in_order), "codes"),
             source=words,
             joins=[build.join(DICTIONARY, _same_word(), "LEFT")],
             group=["place"],
         )
         joins = [build.join(gathered, op(exp.EQ, column("rowid", rows), "place"))]
         places = enumerate(self.worded, 1)
-        return rows, joins, {a: statements.call("LIST_EXTRACT", "codes", n) for n, a in places}
+        return rows, joins, {a: call("LIST_EXTRACT", "codes", n) for n, a in places}
 
     def _new_words(self) -> exp.Select:
         """Codes follow the values' order, so they do not depend on the rows'."""
@@ -169,7 +169,7 @@ def _has_words(arrival: Arrival) -> Node:
         return op(exp.Or, op(exp.LT, low, 0), op(exp.GTE, high, SMALL))
     small, known = arrival.small(), arrival.is_known()
     wordy = known if small is None else op(exp.And, known, build.is_null(small))
-    return statements.call("BOOL_OR", wordy)
+    return call("BOOL_OR", wordy)
 
 
 def _integer(arrival: Arrival) -> Node:

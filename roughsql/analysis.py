@@ -247,7 +247,7 @@ class Analysis:
         return [n / self.universe.size for n in counts]
 
     def _positive(self, attributes: Collection[int]) -> int:
-        return self.universe.measure([attributes], measures.positive_rows(self.goal.beta))[0]
+        return self.universe.positive(attributes, self.goal.beta)
 
     def _subsets(self, budget: Budget) -> SubsetSearch:
         return SubsetSearch(self.universe, self.goal.preserve, self.goal.beta, budget)

@@ -38,10 +38,17 @@ class RowSets:
             added=[("row_count", False), ("lower", False), ("upper", False)],
         )
 
-    def region(
-        self, chosen: Sequence[Column], beta: Fraction, region: str | None, size: Size
-    ) -> Relation:
+    def region(self, chosen: Sequence[Column], beta: Fraction, region: str | None) -> Relation:
         """The `positive` or the `conflicting` rows; for None, every row with its region."""
+
+        def size() -> int:
+            with self._data.engine.analysis():
+                universe = self._data.universe(chosen)
+                if region is None:
+                    return universe.size
+                positive = universe.positive(range(len(chosen)), beta)
+            return positive if region == "positive" else universe.size - positive
+
         return self._relation(
             chosen,
             lambda rows: regions.positive_region(rows, rows.attributes, beta, region),

@@ -350,9 +350,4 @@ class Table:
 
     def _region(self, attributes: Names | None, beta: Number, region: str | None) -> Relation:
         chosen, level = self._data.select(attributes), precision(beta)
-        names = [column.name for column in chosen]
-
-        def size() -> int:
-            return int(getattr(self.summary(names, beta=level), region or "rows"))
-
-        return self._row_sets.region(chosen, level, region, size)
+        return self._row_sets.region(chosen, level, region)

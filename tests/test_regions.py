@@ -8,6 +8,7 @@ import pytest
 from tables import AWKWARD, A, B, C, for_tables, frame, names
 
 import roughsql
+from roughsql.algorithms import judge, universe
 
 
 def ids(relation):
@@ -161,3 +162,20 @@ def test_missing_drop_leaves_incomplete_rows_out(engine):
         assert len(engine.run(table.conflict_set().sql(engine.dialect))) == 2
     assert (found.rows, found.positive) == (3, 1)
     assert "2 of 5 rows" in found.notes[0]
+
+
+def test_shortcuts_for_large_tables(engine, monkeypatch):
+    """A glance at the first rows chooses between ways to the same answer."""
+    monkeypatch.setattr(universe, "LARGE", 0)
+    monkeypatch.setattr(judge, "CAPACITY", 4)
+
+    @for_tables(engine, 20)
+    def check(rows, beta):
+        found = []
+        for early_rows in (1, 1_000):  # by which every table looks like a key, or repetitive
+            monkeypatch.setattr(universe, "EARLY_ROWS", early_rows)
+            with engine.table(frame(rows)) as table:
+                count = table.positive_region(beta=beta).count()
+                found.append(table.core(beta=beta).to_dict())
+            assert count == len(oracle.positive(rows, oracle.everything(rows), beta))
+        assert found[0] == found[1]

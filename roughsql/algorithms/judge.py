@@ -46,17 +46,13 @@ class Judge:
         self.everything = range(len(universe.rows.attributes))
         self.capacity = max(4, min(CAPACITY, CELLS // len(self.everything)))
         self.seen = WorkingSet(len(self.everything))
+        self.complete = False  # whether the working set holds every granule
         self._negative: int | None = None  # rows whose label is NONE, once all have been met
         self._whole = Residue(frozenset(), universe.source, universe.stored, labelled=False)
         self._residues: list[Residue] = []
         self._settled: list[frozenset[int]] = []  # sets whose conflicts are all in `seen`
         self._evidence = self.capacity // 2
         self._start()
-
-    @property
-    def complete(self) -> bool:
-        """Whether the working set holds every granule."""
-        return frozenset() in self._settled
 
     @property
     def collapsed(self) -> bool:
@@ -116,7 +112,8 @@ class Judge:
         else:
             stride = -(-rows.size // self._evidence)
             # The first rows only hint at the order of the work: the sample is the same either way.
-            grouped = self._store(rows, rows.attributes) if self._repeats_early() else None
+            repetitive = (universe.early_variety(self.everything) or 1) < 0.7
+            grouped = self._store(rows, rows.attributes) if repetitive else None
             base = grouped or rows
             columns = self._columns(base)
             part = conflicts.sample(base.relation, columns, universe.rows.attributes, stride)
@@ -128,14 +125,8 @@ class Judge:
                     self._take(self._whole, self._granules(self._whole), settles=rows.attributes)
             elif grouped:
                 self.engine.drop(grouped.relation)
+        self.complete = stride == 1
         self.forecast = Forecast(self.seen, stride)
-
-    def _repeats_early(self) -> bool:
-        """Whether the first rows are so often duplicates that the sample is best taken later."""
-        if self.universe.stored < 25 * self.capacity:
-            return False
-        query = conflicts.distinct_among_first(self.universe.rows, self._evidence)
-        return bool(self.engine.rows(query)[0][0] < 0.7 * self._evidence)
 
     def _worth_collapsing(self, stride: int) -> bool:
         """With few granules, or many inconsistent ones, labelling once beats doing so each pass."""

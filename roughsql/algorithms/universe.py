@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cache
 
 from sqlglot import exp
@@ -22,6 +23,8 @@ progress = logging.getLogger("roughsql.progress")
 # A query for many subsets holds all their groups at once, and takes time to plan.
 ROWS_A_QUERY = 2_000_000
 SUBSETS_A_QUERY = 48
+LARGE = 500_000
+EARLY_ROWS = 10_000
 PAGE = 256  # decisions fetched at once: a continuous one has as many as the table has rows
 
 
@@ -90,6 +93,23 @@ class Universe:
                 n for _, n in sorted(self.engine.rows(measures.measured(self.rows, keys, measure)))
             )
         return found
+
+    def early_variety(self, attributes: Iterable[int]) -> float | None:
+        """Classes a row, among the first rows; None if the table is too small to be worth asking.
+
+        It depends on the row order, so it may only choose between ways to the same answer.
+        """
+        if self.stored < LARGE or not (keys := self.keys(attributes)):
+            return None
+        query = conflicts.distinct_among_first(self.source, keys, EARLY_ROWS)
+        return float(self.engine.rows(query)[0][0] / EARLY_ROWS)
+
+    def positive(self, attributes: Collection[int], beta: Fraction) -> int:
+        """|POS(R, β)|. Under a near-key, a hash clears most rows faster than grouping them."""
+        part = self
+        if (self.early_variety(attributes) or 0) > 0.999:
+            part = self.collapsed(attributes, self.mixed(attributes))
+        return self.size - part.size + part.measure([attributes], measures.positive_rows(beta))[0]
 
     def collapsed(self, attributes: Iterable[int], part: exp.Query | None = None) -> Universe:
         """The table, or a `part` of it, stored as one weighted row for each class and decision.

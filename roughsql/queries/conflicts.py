@@ -21,7 +21,6 @@ from roughsql.queries.build import (
     total_if,
     varies,
 )
-from roughsql.queries.chain import Rows
 from roughsql.queries.labels import NONE
 
 GRANULE = ("size", "label", "low", "high")  # the columns that follow a granule's values
@@ -33,10 +32,10 @@ def sample(source: str, columns: Sequence[str], by: Sequence[str], stride: int) 
     return select(*columns, source=source, where=chosen)
 
 
-def distinct_among_first(rows: Rows, limit: int) -> exp.Select:
-    """About how many granules there are in the first rows that the engine comes to."""
-    first = select(*rows.attributes, source=rows.source, limit=limit)
-    keys = select(named(fingerprint(rows.attributes), "key"), source=first)
+def distinct_among_first(source: str, attributes: Sequence[str], limit: int) -> exp.Select:
+    """About how many classes there are in the first rows that the engine comes to."""
+    first = select(*attributes, source=source, limit=limit)
+    keys = select(named(fingerprint(attributes), "key"), source=first)
     return select(named(count(), "n"), source=select("key", source=keys, group=["key"]))
 
 

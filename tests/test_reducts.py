@@ -282,12 +282,12 @@ def wide_noise(rows, columns, seed=0):
 def test_at_the_budget_results_are_marked(embedded):
     with embedded.table(wide_noise(300, 80)) as table:
         some = table.reducts(timeout=0.2)
-        few = table.reducts(limit=3)
+        few = table.reducts(limit=30)
         shortest = table.reduct(shortest=True, timeout=0.2)
         quality = table.reduct(beta=0.6, preserve="quality", timeout=1e-6)
         assert table.is_reduct(some.reducts[-1]) and table.is_reduct(shortest.attributes)
     assert not some.complete and "INCOMPLETE" in str(some)
-    assert not few.complete and len(few) == 3
+    assert not few.complete and len(set(few)) == 30
     assert not shortest.proven and "NOT PROVEN" in str(shortest)
     assert 1 <= shortest.lower_bound < len(shortest.attributes)
     assert not quality.proven and quality.gamma == 1

@@ -5,12 +5,15 @@ from itertools import islice
 
 from roughsql.algorithms.budget import Budget
 from roughsql.algorithms.greedy import branches
-from roughsql.algorithms.heuristics import Heuristic
+from roughsql.algorithms.heuristics import Heuristic, pairs
 from roughsql.algorithms.hitting_sets import Hypergraph, mask
 from roughsql.algorithms.judge import Judge
 from roughsql.algorithms.reduct import complete, prune, reduct, start_for
 from roughsql.algorithms.shortest import first_edges, refutation
 from roughsql.algorithms.universe import progress
+
+NARROW = 40  # attributes
+PATIENCE = 4  # candidates refuted in a row, after which one is mended into a reduct
 
 
 def all_reducts(judge: Judge, keep: Sequence[int], budget: Budget) -> Iterator[Sequence[int]]:
@@ -23,7 +26,10 @@ def all_reducts(judge: Judge, keep: Sequence[int], budget: Budget) -> Iterator[S
     first = reduct(judge, keep)
     yield first
     met = {frozenset(first)}
-    edges = first_edges(judge, keep, first, pairs=min(200_000, 10_000_000 // judge.seen.width))
+    # On a narrow table the minimal difference sets are few, and having them all saves rounds.
+    plenty = (200_000, 10_000) if judge.seen.width <= NARROW else ()
+    edges = first_edges(judge, keep, first, *plenty)
+    failures = 0
     while True:
         learnt = Hypergraph(judge.seen.width)
         candidates = Hypergraph(judge.seen.width, edges).minimal(budget)
@@ -39,7 +45,13 @@ def all_reducts(judge: Judge, keep: Sequence[int], budget: Budget) -> Iterator[S
                         continue
                     if refuted := refutation(judge, chosen):
                         learnt.extend(refuted)
-                        continue
+                        if (failures := failures + 1) < PATIENCE:
+                            continue
+                        # Rounds that only learn would use up the time with nothing to show.
+                        chosen = tuple(prune(judge, complete(judge, list(chosen), pairs), keep))
+                failures = 0
+                if frozenset(chosen) in met:
+                    continue
                 met.add(frozenset(chosen))
                 yield chosen
             progress.info("%s reducts so far", f"{len(met):,}")

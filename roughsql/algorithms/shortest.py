@@ -14,7 +14,7 @@ class ShortestSearch:
         self.judge, self.keep = judge, keep
         self.best = list(reduct)  # the shortest set known to preserve
         self.bound = len(keep)  # no reduct is shorter
-        self._graph = Hypergraph(judge.seen.width, first_edges(judge, keep, reduct, pairs=20_000))
+        self._graph = Hypergraph(judge.seen.width, first_edges(judge, keep, reduct))
 
     def descend(self, budget: Budget) -> None:
         """Find ever shorter sets, until there is none."""
@@ -41,10 +41,12 @@ class ShortestSearch:
             self.best = [*self.keep, *found]
 
 
-def first_edges(judge: Judge, keep: Sequence[int], reduct: Sequence[int], pairs: int) -> list[int]:
+def first_edges(
+    judge: Judge, keep: Sequence[int], reduct: Sequence[int], pairs: int = 20_000, limit: int = 200
+) -> list[int]:
     """Difference sets to start from: some at random, and those that a known reduct barely hits."""
     seen = judge.seen
-    edges = set(seen.difference_sets(keep, pairs, limit=pairs**2 // 2_000_000 + 8))
+    edges = set(seen.difference_sets(keep, pairs, limit))
     for a in set(reduct).difference(keep):
         edges.update(seen.difference_sets(set(reduct) - {a}, pairs=1_000, limit=8))
     return list(edges)

@@ -63,8 +63,8 @@ def record(data: Path, **entry: object) -> None:
 
 
 def latest(data: Path, title: str) -> list[Row]:
-    """The rows of a table, from the last run that has it."""
+    """A table's row for each input and engine, from the last run that measured it."""
     path = data / RESULTS
     lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
-    entries = [entry for entry in map(json.loads, lines) if entry["title"] == title]
-    return [entry["row"] for entry in entries if entry["run"] == entries[-1]["run"]]
+    rows = (entry["row"] for entry in map(json.loads, lines) if entry["title"] == title)
+    return list({(row["table"], row["engine"]): row for row in rows}.values())

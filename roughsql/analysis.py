@@ -247,7 +247,7 @@ class Analysis:
         return [n / self.universe.size for n in counts]
 
     def _positive(self, attributes: Collection[int]) -> int:
-        return self.universe.positive(attributes, self.goal.beta)
+        return self.universe.summary(attributes, self.goal.beta)[1]
 
     def _subsets(self, budget: Budget) -> SubsetSearch:
         return SubsetSearch(self.universe, self.goal.preserve, self.goal.beta, budget)

@@ -46,7 +46,7 @@ class RowSets:
                 universe = self._data.universe(chosen)
                 if region is None:
                     return universe.size
-                positive = universe.positive(range(len(chosen)), beta)
+                _, positive = universe.summary(range(len(chosen)), beta)
             return positive if region == "positive" else universe.size - positive
 
         return self._relation(

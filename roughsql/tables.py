@@ -27,7 +27,6 @@ from roughsql.options import (
     whole_number,
 )
 from roughsql.outputs import protect
-from roughsql.queries import regions
 from roughsql.relation import Relation
 from roughsql.results.reducts import Core, Overview, Reduct, Reducts, Verdict
 from roughsql.results.regions import (
@@ -95,8 +94,8 @@ class Table:
         data, chosen, level = self._data, self._data.select(attributes), precision(beta)
         with data.engine.analysis():
             universe = data.universe(chosen)
-            query = regions.summary(universe.rows, universe.rows.attributes, level)
-            [(rows, n_classes, positive, conflicting, _)] = data.engine.rows(query)
+            rows = universe.size
+            n_classes, positive = universe.summary(range(len(chosen)), level)
             notes = (*hints.about_table(data, universe), *hints.from_a_glance(data, chosen, rows))
         return Summary(
             decision=self.decision,
@@ -105,7 +104,7 @@ class Table:
             rows=rows,
             classes=n_classes,
             positive=positive,
-            conflicting=conflicting,
+            conflicting=rows - positive,
             gamma=positive / rows,
             null_decisions=universe.undecided,
             notes=notes,

@@ -175,7 +175,8 @@ def test_shortcuts_for_large_tables(engine, monkeypatch):
         for early_rows in (1, 1_000):  # by which every table looks like a key, or repetitive
             monkeypatch.setattr(universe, "EARLY_ROWS", early_rows)
             with engine.table(frame(rows)) as table:
-                count = table.positive_region(beta=beta).count()
+                summary = table.summary(beta=beta)
                 found.append(table.core(beta=beta).to_dict())
-            assert count == len(oracle.positive(rows, oracle.everything(rows), beta))
+            assert summary.positive == len(oracle.positive(rows, oracle.everything(rows), beta))
+            assert summary.classes == len(oracle.partition(rows, oracle.everything(rows)))
         assert found[0] == found[1]

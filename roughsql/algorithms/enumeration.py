@@ -13,7 +13,7 @@ from roughsql.algorithms.shortest import first_edges, refutation
 from roughsql.algorithms.universe import progress
 
 NARROW = 40  # attributes
-PATIENCE = 4  # candidates refuted in a row, after which one is mended into a reduct
+PATIENCE = 200  # how many more candidates may fail than pass in a round
 
 
 def all_reducts(judge: Judge, keep: Sequence[int], budget: Budget) -> Iterator[Sequence[int]]:
@@ -29,35 +29,44 @@ def all_reducts(judge: Judge, keep: Sequence[int], budget: Budget) -> Iterator[S
     # On a narrow table the minimal difference sets are few, and having them all saves rounds.
     plenty = (200_000, 10_000) if judge.seen.width <= NARROW else ()
     edges = first_edges(judge, keep, first, *plenty)
-    failures = 0
     while True:
         learnt = Hypergraph(judge.seen.width)
-        candidates = Hypergraph(judge.seen.width, edges).minimal(budget)
-        batch_size = 16
-        while len(learnt.edges) <= len(edges) and (found := list(islice(candidates, batch_size))):
-            batch_size = min(2 * batch_size, 2048)
-            batch = [s for chosen in found if frozenset(s := (*keep, *chosen)) not in met]
-            doubts = judge.seen.may_conflict(batch).tolist() if batch else []
-            for chosen, doubtful in zip(batch, doubts, strict=True):
-                if doubtful or not judge.complete:
-                    budget.spend()
-                    if learnt.missed(chosen):
-                        continue
-                    if refuted := refutation(judge, chosen):
-                        learnt.extend(refuted)
-                        if (failures := failures + 1) < PATIENCE:
-                            continue
-                        # Rounds that only learn would use up the time with nothing to show.
-                        chosen = tuple(prune(judge, complete(judge, list(chosen), pairs), keep))
-                failures = 0
-                if frozenset(chosen) in met:
-                    continue
-                met.add(frozenset(chosen))
+        for chosen in _round(judge, keep, edges, learnt, budget):
+            if (found := frozenset(chosen)) not in met:
+                met.add(found)
                 yield chosen
-            progress.info("%s reducts so far", f"{len(met):,}")
+        progress.info("%s reducts so far", f"{len(met):,}")
         if not learnt.edges:
             return
         edges += learnt.edges
+
+
+def _round(
+    judge: Judge, keep: Sequence[int], edges: list[int], learnt: Hypergraph, budget: Budget
+) -> Iterator[Sequence[int]]:
+    """The reducts among the minimal hitting sets of `edges`. What refutes the others is `learnt`.
+
+    It ends early once most candidates fail, since a new round will then do better.
+    """
+
+    def holds(chosen: Sequence[int]) -> bool:
+        budget.spend()
+        if not learnt.missed(chosen):
+            learnt.extend(refutation(judge, chosen))
+        return not learnt.missed(chosen)
+
+    candidates = Hypergraph(judge.seen.width, edges).minimal(budget)
+    credit, batch_size = PATIENCE, 16
+    while batch := [(*keep, *chosen) for chosen in islice(candidates, batch_size)]:
+        batch_size = min(2 * batch_size, 2048)
+        for chosen, doubtful in zip(batch, judge.seen.may_conflict(batch).tolist(), strict=True):
+            if (judge.complete and not doubtful) or holds(chosen):
+                credit += 1
+                yield chosen
+            elif (credit := credit - 1) < 0:
+                # So that rounds which only learn still have something to show.
+                yield prune(judge, complete(judge, list(chosen), pairs), keep)
+                return
 
 
 def tied_reducts(

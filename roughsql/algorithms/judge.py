@@ -166,7 +166,9 @@ class Judge:
             narrowed = size <= max(self.capacity, 2 * base.size // SMALL_SHARE)
             if narrowed:
                 base = self._keep(self._store(base, attributes, members(base)))
-            part = self._granules(base, members(base, max(1, classes * evidence // size)))
+            # Where a rule has a few exceptions, each in a large class, it pays to see them all.
+            share = max(16 if narrowed else 1, classes * evidence // size)
+            part = self._granules(base, members(base, share))
             self._take_some(part, names, evidence, crowded=size > CROWDED * classes)
             if not self.seen.conflict(attributes):
                 # Those classes were only inconsistent granules, or collisions of the hash.

@@ -86,8 +86,9 @@ def _best_guess(judge: Judge, keep: Sequence[int]) -> list[int]:
     while judge.forecast.supports(chosen):
         if judge.preserves(chosen):
             return chosen
-        # The counter-examples show a rare term, which may make earlier choices needless.
-        rare = clues.from_exceptions(seen, judge.forecast.sampled, chosen)
+        # The counter-examples may show a rare term, which makes earlier choices needless.
+        if not (rare := clues.from_exceptions(seen, judge.forecast.sampled, chosen)):
+            return complete(judge, chosen, heuristics.gini)
         guesses = [led_by(chosen), led_by(rare, chosen)]
         chosen = min(list(filter(judge.forecast.supports, guesses)) or guesses, key=len)
     # A mere key of the sample leaves a large residue, and would grow anyway.

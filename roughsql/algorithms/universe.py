@@ -13,7 +13,7 @@ from sqlglot import exp
 from roughsql.algorithms.encoding import to_values
 from roughsql.engines.base import Engine
 from roughsql.errors import SourceError
-from roughsql.queries import conflicts, measures, values
+from roughsql.queries import conflicts, measures, regions, values
 from roughsql.queries.chain import Chain, Rows
 from roughsql.queries.classes import decision_counts
 from roughsql.queries.values import CODE
@@ -104,12 +104,19 @@ class Universe:
         query = conflicts.distinct_among_first(self.source, keys, EARLY_ROWS)
         return float(self.engine.rows(query)[0][0] / EARLY_ROWS)
 
-    def positive(self, attributes: Collection[int], beta: Fraction) -> int:
-        """|POS(R, β)|. Under a near-key, a hash clears most rows faster than grouping them."""
-        part = self
-        if (self.early_variety(attributes) or 0) > 0.999:
-            part = self.collapsed(attributes, self.mixed(attributes))
-        return self.size - part.size + part.measure([attributes], measures.positive_rows(beta))[0]
+    def summary(self, attributes: Collection[int], beta: Fraction) -> tuple[int, int]:
+        """|U/R| and |POS(R, β)|."""
+        keys, rows, alone = self.keys(attributes), self.rows, 0
+        if not rows.weight and (self.early_variety(attributes) or 0) > 0.999:
+            # Under a near-key most rows have a hash of their own, and so a class of their own.
+            shared = self.engine.materialise(conflicts.shared_keys(self.source, keys))
+            alone = self.size - self.engine.rows(conflicts.tally(shared))[0][1]
+            if alone == self.size:
+                return alone, alone
+            part = conflicts.members(self.source, [*keys, CODE], keys, shared, None)
+            rows = replace(rows, source=part)
+        [(_, classes, positive, *_)] = self.engine.rows(regions.summary(rows, keys, beta))
+        return alone + classes, alone + positive
 
     def collapsed(self, attributes: Iterable[int], part: exp.Query | None = None) -> Universe:
         """The table, or a `part` of it, stored as one weighted row for each class and decision.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from decimal import Decimal
 from itertools import compress
 from pathlib import Path
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 T = TypeVar("T")
+
+WIDE = 300  # columns
 
 # NumPy would round these to floats, so they travel as text.
 _WIDE_NUMBERS: dict[str, Callable[[str], object]] = {
@@ -104,14 +106,14 @@ class DuckDB(Engine):
     def _create(self, name: str, query: exp.Query, *, stored: bool) -> None:
         if stored:
             self._tables.add(name)
-        self.execute(
-            exp.Create(
-                this=build.table(name),
-                kind="TABLE" if stored else "VIEW",
-                expression=query,
-                properties=exp.Properties(expressions=[exp.TemporaryProperty()]),
-            )
+        create = exp.Create(
+            this=build.table(name),
+            kind="TABLE" if stored else "VIEW",
+            expression=query,
+            properties=exp.Properties(expressions=[exp.TemporaryProperty()]),
         )
+        with self._planned_briefly() if len(query.selects) > WIDE else nullcontext():
+            self.execute(create)
 
     def _drop(self, name: str) -> None:
         kind = "TABLE" if name in self._tables else "VIEW"
@@ -129,7 +131,7 @@ class DuckDB(Engine):
 
     @contextmanager
     def _planned_briefly(self) -> Iterator[None]:
-        """Narrowing each column's type takes longer to plan than a bounded result takes to run."""
+        """Narrowing each column's type costs a small or wide result more than it saves."""
         self._require_open()
         if self._owned:
             self.lazy("SET disabled_optimizers = 'compressed_materialization'")

@@ -57,6 +57,13 @@ def mixed_keys(source: str, attributes: Sequence[str], label: str) -> exp.Select
     return mixed_classes(keyed, ["key"], label)
 
 
+def shared_keys(source: str, attributes: Sequence[str]) -> exp.Select:
+    """Each fingerprint `key` that several rows have, and those `n` rows."""
+    keyed = select(named(fingerprint(attributes), "key"), source=source)
+    several = op(exp.GT, count(), 1)
+    return select("key", named(count(), "n"), source=keyed, group=["key"], having=several)
+
+
 def in_mixed_classes(
     granules: str, columns: Sequence[str], attributes: Sequence[str]
 ) -> exp.Select:

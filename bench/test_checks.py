@@ -1,4 +1,4 @@
-"""The checks accept right answers and refuse wrong ones. Run with `pytest bench`."""
+"""The checks accept right answers and refuse wrong ones."""
 
 import pyarrow as pa
 import pyarrow.parquet as pq

@@ -19,7 +19,7 @@ from roughsql.algorithms.hitting_sets import Hypergraph, mask
 from roughsql.algorithms.judge import Judge
 from roughsql.algorithms.reduct import reduct
 from roughsql.algorithms.shortest import refutation
-from roughsql.algorithms.universe import ROWS_A_QUERY, SUBSETS_A_QUERY, Universe, progress
+from roughsql.algorithms.universe import Universe, progress
 from roughsql.queries.labels import Labelling
 from roughsql.queries.measures import majority_rows, positive_rows
 
@@ -48,7 +48,7 @@ class SubsetSearch:
         forced = [*keep, *self._indispensable(within, keep)]
         free = sorted(set(within).difference(forced))
         found: list[int] = []
-        batch = max(1, min(SUBSETS_A_QUERY, ROWS_A_QUERY // self.universe.stored))
+        batch = self.universe.subsets_a_query
         for size in range(len(free) + 1):
             self.searched = len(forced) + size
             progress.info("Trying subsets of %d attributes", self.searched)

@@ -80,12 +80,16 @@ class Universe:
     def columns(self) -> list[str]:
         return [*self.rows.attributes, CODE, *filter(None, [self.rows.weight])]
 
+    @property
+    def subsets_a_query(self) -> int:
+        return max(1, min(SUBSETS_A_QUERY, ROWS_A_QUERY // max(1, self.stored)))
+
     def keys(self, attributes: Iterable[int]) -> list[str]:
         return [self.rows.attributes[a] for a in sorted(attributes)]
 
     def measure(self, subsets: Sequence[Iterable[int]], measure: measures.Measure) -> list[int]:
         """The measure of each subset, exactly."""
-        batch = max(1, min(SUBSETS_A_QUERY, ROWS_A_QUERY // max(1, self.stored)))
+        batch = self.subsets_a_query
         found: list[int] = []
         for start in range(0, len(subsets), batch):
             keys = [self.keys(subset) for subset in subsets[start : start + batch]]

@@ -101,7 +101,7 @@ class DuckDB(Engine):
         self.run(statement, lambda result: None)
 
     def _hash(self, columns: list[Node]) -> Node:
-        return exp.Anonymous(this="HASH", expressions=columns)
+        return build.call("HASH", *columns)
 
     def _create(self, name: str, query: exp.Query, *, stored: bool) -> None:
         if stored:

@@ -9,7 +9,7 @@ from roughsql.algorithms.encoding import Dictionary
 from roughsql.algorithms.judge import Judge
 from roughsql.algorithms.universe import Universe
 from roughsql.dataset import Dataset
-from roughsql.queries.build import count, select
+from roughsql.queries.build import select
 from roughsql.results.text import counted
 from roughsql.sources.source import Column
 
@@ -55,8 +55,7 @@ def _about_columns(
     def distinct(column: Column, at_least: int) -> int:
         if rows == size:
             return at_least
-        values = select(column.key, source=data.relation, group=[column.key])
-        return int(data.engine.rows(select(count(), source=values))[0][0])
+        return data.engine.count(select(column.key, source=data.relation, group=[column.key]))
 
     identifiers: list[str] = []
     continuous = []

@@ -13,7 +13,7 @@ from sqlglot import exp
 from roughsql.engines.base import FileFormat
 from roughsql.errors import OptionError
 from roughsql.outputs import protect, replacing
-from roughsql.queries import build, export
+from roughsql.queries import export
 from roughsql.results.text import listed
 from roughsql.sources.source import Source
 from roughsql.statements import dialect_for
@@ -42,14 +42,17 @@ class Relation:
         printed: Callable[[str, str | None], exp.Query],
         columns: Sequence[tuple[str, bool]],
         size: Callable[[], int] | None = None,
+        prepared: Callable[[], exp.Query] | None = None,
     ) -> None:
         """`query` runs in the engine; `printed` gives the same for a dialect and a table name.
 
         Each of `columns` is a name, and whether it holds text. `size` is a shortcut for `count`.
+        `prepared` is one for `query`: it may store relations first, which last for one analysis.
         """
         self._lease = lease
         self._engine = lease.engine
         self._query = query
+        self._prepared = prepared or query
         self._printed = printed
         self._is_text = [is_text for _, is_text in columns]
         self._size = size
@@ -63,15 +66,14 @@ class Relation:
         if self._size:
             return self._size()
         with self._engine.analysis():
-            [(n,)] = self._engine.rows(build.select(build.count(), source=self._query()))
-        return int(n)
+            return self._engine.count(self._prepared())
 
     def to_polars(self, limit: int | None = None) -> pl.DataFrame:
         """The rows, or `limit` of them, in memory and in no particular order."""
-        query = self._query()
-        if limit is not None:
-            query = query.limit(int(limit), copy=False)
         with self._engine.analysis():
+            query = self._prepared()
+            if limit is not None:
+                query = query.limit(int(limit), copy=False)
             return self._engine.to_polars(query, self.columns)
 
     def native(self) -> Any:
@@ -102,9 +104,9 @@ class Relation:
                 f"{os.fspath(path)!r} exists, and this source may read it. "
                 "If it does not, pass overwrite=True (--overwrite)."
             )
-        query, names = self._query(), self.columns
-        if form == "csv" and escape_formulas:
-            query = export.defused(query, self._is_text)
-            names = tuple(map(export.defused_text, names))
         with replacing(path) as draft, self._engine.analysis():
+            query, names = self._prepared(), self.columns
+            if form == "csv" and escape_formulas:
+                query = export.defused(query, self._is_text)
+                names = tuple(map(export.defused_text, names))
             self._engine.write(query, names, draft, form)

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from sqlglot import exp
 
+from roughsql.algorithms.universe import Universe, is_large
 from roughsql.dataset import Dataset
 from roughsql.errors import OptionError, SourceError
 from roughsql.queries import classes, regions
@@ -13,7 +14,9 @@ from roughsql.relation import Lease, Relation
 from roughsql.results.regions import Approximation
 from roughsql.sources.source import Column
 
-Definition = Callable[[Rows], exp.Query]
+# A definition takes the table and, if there is one, the relation that its shortcut has stored.
+Definition = Callable[[Rows, str | None], exp.Query]
+Shortcut = Callable[[Universe], str | None]
 Size = Callable[[], int]  # a cheaper way to count the rows than to make them
 
 
@@ -22,18 +25,23 @@ class RowSets:
         self._data = data
         self._lease = Lease(data.source)
 
-    def partition(self, chosen: Sequence[Column], size: Size) -> Relation:
-        return self._classes(chosen, lambda rows: classes.partition(rows, rows.attributes), size)
+    def partition(self, chosen: Sequence[Column]) -> Relation:
+        return self._classes(
+            chosen,
+            lambda rows, shared: classes.partition(rows, rows.attributes, shared),
+            lambda: self._counts(chosen, Fraction(1))[0],
+        )
 
     def largest(self, chosen: Sequence[Column], limit: int, below: Fraction | None) -> Relation:
         return self._classes(
-            chosen, lambda rows: classes.largest(rows, rows.attributes, limit, below)
+            chosen,
+            lambda rows, shared: classes.largest(rows, rows.attributes, limit, below, shared),
         )
 
     def decision_regions(self, chosen: Sequence[Column], beta: Fraction, limit: int) -> Relation:
         return self._relation(
             chosen,
-            lambda rows: regions.decision_regions(rows, rows.attributes, beta, limit),
+            lambda rows, _: regions.decision_regions(rows, rows.attributes, beta, limit),
             keys=[self._data.decision],
             added=[("row_count", False), ("lower", False), ("upper", False)],
         )
@@ -42,17 +50,14 @@ class RowSets:
         """The `positive` or the `conflicting` rows; for None, every row with its region."""
 
         def size() -> int:
-            with self._data.engine.analysis():
-                universe = self._data.universe(chosen)
-                if region is None:
-                    return universe.size
-                _, positive = universe.summary(range(len(chosen)), beta)
-            return positive if region == "positive" else universe.size - positive
+            _, positive, conflicting = self._counts(chosen, beta)
+            return positive * (region != "conflicting") + conflicting * (region != "positive")
 
         return self._relation(
             chosen,
-            lambda rows: regions.positive_region(rows, rows.attributes, beta, region),
+            lambda rows, index: regions.positive_region(rows, rows.attributes, beta, region, index),
             size,
+            Universe.majority_index,
             added=[] if region else [("region", False)],
         )
 
@@ -67,20 +72,32 @@ class RowSets:
     def marked(self, chosen: Sequence[Column], beta: Fraction, value: object) -> Relation:
         """Every row, with its region in the approximation of `value`."""
         wanted, _ = self._sizes(chosen, beta, value)
-        return self._relation(
-            chosen,
-            lambda rows: regions.approximation(rows, rows.attributes, beta, wanted, None),
-            added=[("region", False)],
-        )
+        return self._part(chosen, beta, wanted, None, None)
 
     def _part(
-        self, chosen: Sequence[Column], beta: Fraction, value: object, region: str, size: int
+        self,
+        chosen: Sequence[Column],
+        beta: Fraction,
+        value: object,
+        region: str | None,
+        size: int | None,
     ) -> Relation:
         return self._relation(
             chosen,
-            lambda rows: regions.approximation(rows, rows.attributes, beta, value, region),
-            lambda: size,
+            lambda rows, index: regions.approximation(
+                rows, rows.attributes, beta, value, region, index
+            ),
+            None if size is None else lambda: size,
+            lambda universe: universe.value_index(self._data.rows(chosen), value),
+            added=[] if region else [("region", False)],
         )
+
+    def _counts(self, chosen: Sequence[Column], beta: Fraction) -> tuple[int, int, int]:
+        """Classes, positive rows and conflicting rows."""
+        with self._data.engine.analysis():
+            universe = self._data.universe(chosen)
+            n_classes, positive = universe.summary(universe.everything, beta)
+        return n_classes, positive, universe.size - positive
 
     def _sizes(
         self, chosen: Sequence[Column], beta: Fraction, value: object
@@ -106,13 +123,21 @@ class RowSets:
     ) -> Relation:
         majority = "majority", self._data.is_text(self._data.decision)
         added = [("size", False), majority, ("inclusion", False)]
-        return self._relation(chosen, define, size, keys=chosen, added=added)
+        return self._relation(
+            chosen,
+            define,
+            size,
+            lambda universe: universe.shared_keys(universe.everything),
+            keys=chosen,
+            added=added,
+        )
 
     def _relation(
         self,
         chosen: Sequence[Column],
         define: Definition,
         size: Size | None = None,
+        shortcut: Shortcut | None = None,
         *,
         keys: Sequence[Column] | None = None,
         added: Sequence[tuple[str, bool]] = (),
@@ -127,6 +152,14 @@ class RowSets:
         columns += [(unused(name, taken), is_text) for name, is_text in added]
 
         def printed(dialect: str, table: str | None) -> exp.Query:
-            return define(data.public(chosen, dialect, table, whole_rows=keys is None))
+            return define(data.public(chosen, dialect, table, whole_rows=keys is None), None)
 
-        return Relation(self._lease, lambda: define(data.rows(chosen)), printed, columns, size)
+        def query(stored: str | None = None) -> exp.Query:
+            return define(data.rows(chosen), stored)
+
+        def prepared() -> exp.Query:
+            if shortcut and chosen and is_large(data.engine.count(data.relation)):
+                return query(shortcut(data.universe(chosen)))
+            return query()
+
+        return Relation(self._lease, query, printed, columns, size, prepared)

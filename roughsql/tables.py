@@ -95,7 +95,7 @@ class Table:
         with data.engine.analysis():
             universe = data.universe(chosen)
             rows = universe.size
-            n_classes, positive = universe.summary(range(len(chosen)), level)
+            n_classes, positive = universe.summary(universe.everything, level)
             notes = (*hints.about_table(data, universe), *hints.from_a_glance(data, chosen, rows))
         return Summary(
             decision=self.decision,
@@ -120,9 +120,7 @@ class Table:
 
     def partition(self, attributes: Names | None = None) -> Relation:
         """A row for each class: its values, `size`, `majority` decision and its `inclusion`."""
-        chosen = self._data.select(attributes)
-        names = [column.name for column in chosen]
-        return self._row_sets.partition(chosen, lambda: self.summary(names).classes)
+        return self._row_sets.partition(self._data.select(attributes))
 
     def largest_classes(
         self, attributes: Names | None = None, *, limit: int = 20, below: Number | None = None
@@ -169,7 +167,7 @@ class Table:
         data, chosen = self._data, self._data.select(attributes)
         with data.engine.analysis():
             universe = data.universe(chosen)
-            levels = profile(universe, range(len(chosen)))
+            levels = profile(universe, universe.everything)
         return BetaProfile(
             tuple(column.name for column in chosen),
             universe.size,

@@ -7,8 +7,13 @@ from pathlib import Path
 import pytest
 import servers
 from hypothesis import HealthCheck, settings
+from sqlglot import exp
 
 import roughsql
+from roughsql.algorithms import judge, working_set
+from roughsql.engines.duckdb import DuckDB
+from roughsql.engines.polars import Polars
+from roughsql.queries import build
 
 settings.register_profile(
     "seeded",
@@ -155,3 +160,18 @@ def engine(request, tmp_path):
     if request.param in EMBEDDED:
         return Embedded(request.param, tmp_path)
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def tiny_working_set(monkeypatch):
+    """Makes small tables take the path of large ones: sample, verify, prune."""
+    monkeypatch.setattr(judge, "CAPACITY", 4)
+
+
+@pytest.fixture
+def colliding_hashes(monkeypatch, tiny_working_set):
+    """Three fingerprints in the engine, and in the working set a key that is a plain sum."""
+    in_duckdb, in_polars = DuckDB._hash, Polars._hashed
+    monkeypatch.setattr(DuckDB, "_hash", lambda *given: build.op(exp.Mod, in_duckdb(*given), 3))
+    monkeypatch.setattr(Polars, "_hashed", lambda *given: in_polars(*given) % 3)
+    monkeypatch.setattr(working_set, "_scrambled", lambda seed: 2**40 + 1)

@@ -10,30 +10,11 @@ import numpy as np
 import oracle
 import polars as pl
 import pytest
-from sqlglot import exp
 from tables import A, B, C, D, E, F, digits, for_tables, frame, names, positions, tables
 
 from roughsql.algorithms import heuristics, judge, working_set
 from roughsql.algorithms.greedy import Partition
-from roughsql.engines.duckdb import DuckDB
-from roughsql.engines.polars import Polars
 from roughsql.options import HEURISTICS, MONOTONE
-from roughsql.queries import build
-
-
-@pytest.fixture
-def tiny_working_set(monkeypatch):
-    """Makes small tables take the path of large ones: sample, verify, prune."""
-    monkeypatch.setattr(judge, "CAPACITY", 4)
-
-
-@pytest.fixture
-def colliding_hashes(monkeypatch, tiny_working_set):
-    """Three fingerprints in the engine, and in the working set a key that is a plain sum."""
-    in_duckdb, in_polars = DuckDB._hash, Polars._hashed
-    monkeypatch.setattr(DuckDB, "_hash", lambda *given: build.op(exp.Mod, in_duckdb(*given), 3))
-    monkeypatch.setattr(Polars, "_hashed", lambda *given: in_polars(*given) % 3)
-    monkeypatch.setattr(working_set, "_scrambled", lambda seed: 2**40 + 1)
 
 
 def all_of(found):

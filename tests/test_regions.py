@@ -5,7 +5,7 @@ from fractions import Fraction
 import oracle
 import polars as pl
 import pytest
-from tables import AWKWARD, A, B, C, for_tables, frame, names
+from tables import AWKWARD, NAN, A, B, C, for_tables, frame, names
 
 import roughsql
 from roughsql.algorithms import judge, universe
@@ -180,3 +180,32 @@ def test_shortcuts_for_large_tables(engine, monkeypatch):
             assert summary.positive == len(oracle.positive(rows, oracle.everything(rows), beta))
             assert summary.classes == len(oracle.partition(rows, oracle.everything(rows)))
         assert found[0] == found[1]
+
+
+@pytest.mark.parametrize(
+    "check",
+    [test_summary_and_positive_region, test_approximations, test_partition, test_beta_profile],
+)
+@pytest.mark.parametrize("way", ["near-key", "repetitive", "colliding"])
+def test_row_sets_of_large_tables(embedded, check, way, monkeypatch, request):
+    monkeypatch.setattr(universe, "LARGE", 0)
+    monkeypatch.setattr(universe, "EARLY_ROWS", 1_000 if way == "repetitive" else 1)
+    monkeypatch.setattr(embedded, "share", 0.25)
+    if way == "colliding":
+        request.getfixturevalue("colliding_hashes")
+    check(embedded)
+
+
+def test_large_tables_give_the_same_row_sets(engine, monkeypatch, tmp_path):
+    rows = [*AWKWARD, (99, NAN, "=alone", None), (99, 0.0, "=alone", NAN)]
+
+    def written(relation):
+        relation.write(tmp_path / "rows.csv", overwrite=True)
+        return sorted((tmp_path / "rows.csv").read_text().replace("-0.0", "0.0").splitlines())
+
+    with numbered(engine, rows) as table:
+        relations = table.regions(beta=0.6), table.regions(value=NAN), table.partition()
+        expected = list(map(written, relations))
+        monkeypatch.setattr(universe, "LARGE", 0)
+        monkeypatch.setattr(universe, "EARLY_ROWS", 1)
+        assert list(map(written, relations)) == expected

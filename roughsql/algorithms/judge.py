@@ -16,7 +16,7 @@ from roughsql.algorithms.forecast import Forecast
 from roughsql.algorithms.universe import Universe, progress
 from roughsql.algorithms.working_set import WorkingSet
 from roughsql.errors import EngineError
-from roughsql.queries import conflicts, labels
+from roughsql.queries import conflicts, keys, labels
 from roughsql.queries.build import select
 from roughsql.queries.conflicts import GRANULE
 from roughsql.queries.labels import NONE, Labelling
@@ -43,7 +43,7 @@ class Judge:
         self.universe = universe
         self.engine = universe.engine
         self.labelling = labelling
-        self.everything = range(len(universe.rows.attributes))
+        self.everything = universe.everything
         self.capacity = max(4, min(CAPACITY, CELLS // len(self.everything)))
         self.seen = WorkingSet(len(self.everything))
         self.complete = False  # whether the working set holds every granule
@@ -112,11 +112,11 @@ class Judge:
         else:
             stride = -(-rows.size // self._evidence)
             # The first rows only hint at the order of the work: the sample is the same either way.
-            repetitive = (universe.early_variety(self.everything) or 1) < 0.7
+            repetitive = universe.is_repetitive(self.everything)
             grouped = self._store(rows, rows.attributes) if repetitive else None
             base = grouped or rows
             columns = self._columns(base)
-            part = conflicts.sample(base.relation, columns, universe.rows.attributes, stride)
+            part = keys.sample(base.relation, columns, universe.rows.attributes, stride)
             self._take(base, self._granules(base, part).limit(self.capacity, copy=False))
             if self._worth_collapsing(stride):
                 self._whole = grouped or self._store(rows, rows.attributes)
@@ -146,16 +146,16 @@ class Judge:
         """Bring conflicts into the working set: some new ones, or else all that there are."""
         if self._is_settled(attributes):
             return
-        base, names = self._smallest(attributes), self.universe.keys(attributes)
+        base, names = self._smallest(attributes), self.universe.names(attributes)
         if base is self._whole:
             progress.info("Checking %d attributes on the whole table", len(attributes))
         # A class with one decision has one label, so rows need no labels to be ruled out.
         label = "label" if base.labelled else self.universe.rows.decision
-        keys = self.engine.materialise(conflicts.mixed_keys(base.relation, names, label))
-        [(classes, size)] = self.engine.rows(conflicts.tally(keys))
+        mixed = self.engine.materialise(keys.mixed(base.relation, names, label))
+        [(classes, size)] = self.engine.rows(keys.tally(mixed))
 
         def members(of: Residue, limit: int | None = None) -> exp.Select:
-            return conflicts.members(of.relation, self._columns(of), names, keys, limit)
+            return keys.members(of.relation, self._columns(of), names, mixed, limit)
 
         if not size:
             self._settled.append(attributes)
@@ -175,7 +175,7 @@ class Judge:
                 if not narrowed:
                     base = self._keep(self._store(base, attributes, members(base)))
                 self._take_exactly(base, attributes, evidence)
-        self.engine.drop(keys)
+        self.engine.drop(mixed)
 
     def _take(
         self, base: Residue, granules: exp.Query, settles: frozenset[int] | None = None
@@ -205,7 +205,7 @@ class Judge:
 
     def _take_exactly(self, base: Residue, attributes: frozenset[int], evidence: int) -> None:
         """Have the engine compare the values themselves, in a residue for these very attributes."""
-        everything, names = self.universe.rows.attributes, self.universe.keys(attributes)
+        everything, names = self.universe.rows.attributes, self.universe.names(attributes)
         suspects = conflicts.in_mixed_classes(base.relation, self._columns(base), names)
         columns = self.engine.arrays(
             conflicts.counterexamples(suspects, everything, names, max(2, evidence))

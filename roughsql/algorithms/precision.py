@@ -24,10 +24,11 @@ class Level:
 
 def profile(universe: Universe, attributes: Collection[int]) -> list[Level]:
     """The steps of γ(R, β), from β = ½ up. It falls just past each class's inclusion threshold."""
-    query = thresholds.inclusion_thresholds(universe.rows, universe.keys(attributes))
-    rows: Counter[Fraction] = Counter()
-    classes: Counter[Fraction] = Counter()
-    for majority, size, n in universe.engine.rows(query):
+    rest = universe.without_singletons(attributes)
+    query = thresholds.inclusion_thresholds(rest.rows, universe.names(attributes))
+    rows = Counter({Fraction(1): universe.size - rest.size})
+    classes = rows.copy()
+    for majority, size, n in universe.engine.rows(query) if rest.size else ():
         if (threshold := Fraction(majority, size)) > HALF:
             rows[threshold] += size * n
             classes[threshold] += n
@@ -43,12 +44,12 @@ def interval(
     universe: Universe, attributes: Collection[int], preserve: str, beta: Fraction
 ) -> tuple[Fraction, Fraction]:
     """The widest (low, high] around β on which a set, which preserves at β, goes on doing so."""
-    everything = range(len(universe.rows.attributes))
+    everything = universe.everything
     # A class with one decision is alike, and alike in all its granules, at every β.
     mixed = universe.collapsed(everything, universe.mixed(attributes))
     if preserve == "quality":
         return _same_quality(profile(mixed, everything), profile(mixed, attributes), beta)
-    chain, keys = Chain(mixed.rows), universe.keys(attributes)
+    chain, keys = Chain(mixed.rows), universe.names(attributes)
     ranges = thresholds.threshold_ranges if preserve == "positive" else thresholds.share_ranges
     mirrored = preserve == "upper"  # which cuts the inclusions at 1 − β
     query = thresholds.nearest_failures(

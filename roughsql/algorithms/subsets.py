@@ -26,7 +26,7 @@ from roughsql.queries.measures import majority_rows, positive_rows
 
 class SubsetSearch:
     def __init__(self, universe: Universe, preserve: str, beta: Fraction, budget: Budget) -> None:
-        self.everything = range(len(universe.rows.attributes))
+        self.everything = universe.everything
         self.universe = universe.collapsed(self.everything)
         self.beta = beta
         self.budget = budget

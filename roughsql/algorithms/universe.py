@@ -13,9 +13,10 @@ from sqlglot import exp
 from roughsql.algorithms.encoding import to_values
 from roughsql.engines.base import Engine
 from roughsql.errors import SourceError
-from roughsql.queries import conflicts, measures, regions, values
+from roughsql.queries import keys, measures, regions, values
+from roughsql.queries.build import Node, most, op, total_if
+from roughsql.queries.cells import decision_counts
 from roughsql.queries.chain import Chain, Rows
-from roughsql.queries.classes import decision_counts
 from roughsql.queries.values import CODE
 
 progress = logging.getLogger("roughsql.progress")
@@ -23,7 +24,7 @@ progress = logging.getLogger("roughsql.progress")
 # A query for many subsets holds all their groups at once, and takes time to plan.
 ROWS_A_QUERY = 2_000_000
 SUBSETS_A_QUERY = 48
-LARGE = 500_000
+LARGE = 100_000
 EARLY_ROWS = 10_000
 PAGE = 256  # decisions fetched at once: a continuous one has as many as the table has rows
 
@@ -77,6 +78,11 @@ class Universe:
         return self.rows.source
 
     @property
+    def everything(self) -> range:
+        """C: attributes are known by their positions."""
+        return range(len(self.rows.attributes))
+
+    @property
     def columns(self) -> list[str]:
         return [*self.rows.attributes, CODE, *filter(None, [self.rows.weight])]
 
@@ -84,7 +90,7 @@ class Universe:
     def subsets_a_query(self) -> int:
         return max(1, min(SUBSETS_A_QUERY, ROWS_A_QUERY // max(1, self.stored)))
 
-    def keys(self, attributes: Iterable[int]) -> list[str]:
+    def names(self, attributes: Iterable[int]) -> list[str]:
         return [self.rows.attributes[a] for a in sorted(attributes)]
 
     def measure(self, subsets: Sequence[Iterable[int]], measure: measures.Measure) -> list[int]:
@@ -92,35 +98,70 @@ class Universe:
         batch = self.subsets_a_query
         found: list[int] = []
         for start in range(0, len(subsets), batch):
-            keys = [self.keys(subset) for subset in subsets[start : start + batch]]
+            names = [self.names(subset) for subset in subsets[start : start + batch]]
             found += (
-                n for _, n in sorted(self.engine.rows(measures.measured(self.rows, keys, measure)))
+                n for _, n in sorted(self.engine.rows(measures.measured(self.rows, names, measure)))
             )
         return found
 
-    def early_variety(self, attributes: Iterable[int]) -> float | None:
+    def is_repetitive(self, attributes: Iterable[int]) -> bool:
+        """Whether classes seem so few that grouping by value costs little more than a scan."""
+        return (self._early_variety(attributes) or 1) < 0.7
+
+    def shared_keys(self, attributes: Collection[int]) -> str | None:
+        """Under what seems a near-key, the fingerprints that several rows have, stored.
+
+        Any other row is a class of its own.
+        """
+        if self.rows.weight or (self._early_variety(attributes) or 0) < 0.999:
+            return None
+        return self.engine.materialise(keys.shared(keys.keyed(self.source, self.names(attributes))))
+
+    def _early_variety(self, attributes: Iterable[int]) -> float | None:
         """Classes a row, among the first rows; None if the table is too small to be worth asking.
 
         It depends on the row order, so it may only choose between ways to the same answer.
         """
-        if self.stored < LARGE or not (keys := self.keys(attributes)):
+        if not is_large(self.stored) or not (names := self.names(attributes)):
             return None
-        query = conflicts.distinct_among_first(self.source, keys, EARLY_ROWS)
-        return float(self.engine.rows(query)[0][0] / EARLY_ROWS)
+        return self.engine.count(keys.among_first(self.source, names, EARLY_ROWS)) / EARLY_ROWS
+
+    def without_singletons(self, attributes: Collection[int]) -> Universe:
+        """The table, less some or all of the rows that are a class of their own."""
+        if (shared := self.shared_keys(attributes)) is None:
+            return self
+        [(_, size)] = self.engine.rows(keys.tally(shared))
+        part = keys.members(self.source, self.columns, self.names(attributes), shared)
+        rows = replace(self.rows, source=self.engine.view(part))
+        return replace(self, rows=rows, size=size, stored=size)
 
     def summary(self, attributes: Collection[int], beta: Fraction) -> tuple[int, int]:
         """|U/R| and |POS(R, β)|."""
-        keys, rows, alone = self.keys(attributes), self.rows, 0
-        if not rows.weight and (self.early_variety(attributes) or 0) > 0.999:
-            # Under a near-key most rows have a hash of their own, and so a class of their own.
-            shared = self.engine.materialise(conflicts.shared_keys(self.source, keys))
-            alone = self.size - self.engine.rows(conflicts.tally(shared))[0][1]
-            if alone == self.size:
-                return alone, alone
-            part = conflicts.members(self.source, [*keys, CODE], keys, shared, None)
-            rows = replace(rows, source=part)
-        [(_, classes, positive, *_)] = self.engine.rows(regions.summary(rows, keys, beta))
+        rest = self.without_singletons(attributes)
+        alone = self.size - rest.size
+        if not rest.size:
+            return alone, alone
+        query = regions.summary(rest.rows, self.names(attributes), beta)
+        [(_, classes, positive, *_)] = self.engine.rows(query)
         return alone + classes, alone + positive
+
+    def majority_index(self) -> str | None:
+        """A `regions.class_index`, in which a class's part is its majority."""
+        return self._index(most("n"))
+
+    def value_index(self, uncoded: Rows, value: object) -> str | None:
+        """A `regions.class_index`, in which a class's part is its rows with a decision `value`."""
+        view = self.engine.view(values.coded_by_value(uncoded, value))
+        concept = replace(self, rows=replace(self.rows, source=view, codes=2))
+        return concept._index(total_if(op(exp.EQ, CODE, 1), "n"))
+
+    def _index(self, part: Node) -> str | None:
+        """At least each class with two decisions, stored; None if one shares its fingerprint."""
+        rows = self.rows
+        if not self.is_repetitive(self.everything):
+            rows = replace(rows, source=self.mixed(self.everything))
+        index = self.engine.materialise(regions.class_index(rows, rows.attributes, part))
+        return None if self.engine.count(keys.shared(index)) else index
 
     def collapsed(self, attributes: Iterable[int], part: exp.Query | None = None) -> Universe:
         """The table, or a `part` of it, stored as one weighted row for each class and decision.
@@ -128,16 +169,21 @@ class Universe:
         Only subsets of `attributes` may be asked about afterwards.
         """
         rows = self.rows if part is None else replace(self.rows, source=part)
-        counts = self.engine.materialise(decision_counts(Chain(rows), self.keys(attributes)))
-        [(stored, size)] = self.engine.rows(conflicts.tally(counts))
+        counts = self.engine.materialise(decision_counts(Chain(rows), self.names(attributes)))
+        [(stored, size)] = self.engine.rows(keys.tally(counts))
         weighted = replace(self.rows, source=counts, weight="n")
         return replace(self, rows=weighted, size=size, stored=stored)
 
     def mixed(self, attributes: Iterable[int]) -> exp.Query:
         """At least the rows of every class of U/R with two decisions. All others are positive."""
-        keys = self.keys(attributes)
-        found = self.engine.materialise(conflicts.mixed_keys(self.source, keys, CODE))
-        return conflicts.members(self.source, self.columns, keys, found, None)
+        names = self.names(attributes)
+        found = self.engine.materialise(keys.mixed(self.source, names, CODE))
+        return keys.members(self.source, self.columns, names, found)
+
+
+def is_large(rows: int) -> bool:
+    """Whether a further query costs little beside a pass over so many rows."""
+    return rows >= LARGE
 
 
 def _require_countable(engine: Engine, size: int) -> None:

@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from sqlglot import Dialect, exp
 
 from roughsql.errors import EngineError, OptionError, RoughSQLError
-from roughsql.queries.build import FINGERPRINT, Node
+from roughsql.queries.build import FINGERPRINT, Node, count, select
 
 if TYPE_CHECKING:
     import polars as pl
@@ -120,6 +120,11 @@ class Engine(ABC):
         return EngineError(f"{self.name} failed: {first_line(error)}")
 
     # What every engine shares.
+
+    def count(self, source: str | Node) -> int:
+        """The number of rows of a relation or a query."""
+        [(n,)] = self.rows(select(count(), source=source))
+        return int(n)
 
     def view(self, query: exp.Query) -> str:
         """Name a query without running it."""

@@ -1,6 +1,7 @@
 """Partitions, and the two inclusion tests that every region is defined by."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 from sqlglot import exp
@@ -8,6 +9,7 @@ from sqlglot import exp
 from roughsql.queries.build import (
     Node,
     Term,
+    bigint,
     descending,
     least,
     most,
@@ -21,12 +23,11 @@ from roughsql.queries.build import (
     select,
     times,
     total,
-    total_if,
+    union_all,
 )
+from roughsql.queries.cells import per_class, shares
 from roughsql.queries.chain import Chain, Rows
-
-# Up to here, a counter for each decision in one GROUP BY beats a second GROUP BY.
-FEW_DECISIONS = 6
+from roughsql.queries.keys import has_key, members
 
 
 def in_lower(part: Term, whole: Term, beta: Fraction) -> Node:
@@ -41,47 +42,11 @@ def in_upper(part: Term, whole: Term, beta: Fraction) -> Node:
     return op(exp.GT, times(part, beta.denominator), times(whole, (1 - beta).numerator))
 
 
-def decision_counts(chain: Chain, attributes: Sequence[str]) -> exp.Select:
-    """A row for each class and decision in it: the values, the decision, and `n`."""
-    keys = [*attributes, chain.rows.decision]
-    n = named(chain.rows.size(), chain.column("n"))
-    return select(*keys, n, source=chain.source, group=keys)
-
-
-def counts(chain: Chain, attributes: Sequence[str]) -> str:
-    return chain.step("counts", decision_counts(chain, attributes))
-
-
-def shares(chain: Chain, attributes: Sequence[str], *more: Term) -> str:
-    """`counts`, with the `size` of the class beside each."""
-    n = chain.column("n")
-    size = named(class_total(n, attributes), chain.column("size"))
-    items = (*attributes, chain.rows.decision, n, size, *more)
-    return chain.step("shares", select(*items, source=counts(chain, attributes)))
-
-
-def class_total(term: Term, attributes: Sequence[str]) -> Node:
-    """The sum over a row's class, as a window."""
-    summed = total(term)
-    summed.set("this", over(summed.this, attributes))
-    return summed
-
-
 def classes(chain: Chain, attributes: Sequence[str], carried: Sequence[str] = ()) -> str:
     """A row for each class: the `carried` attributes, `size` and `majority_size`."""
-    rows, n = chain.rows, chain.column("n")
-    source: str | Node
-    if rows.codes and 1 < rows.codes <= FEW_DECISIONS:
-        weight = rows.weight or 1
-        first, *rest = nodes(
-            total_if(op(exp.EQ, rows.decision, code), weight) for code in range(rows.codes)
-        )
-        majority: Node = exp.Greatest(this=first, expressions=rest, ignore_nulls=True)
-        size, source = rows.size(), chain.source
-    else:
-        size, majority, source = total(n), most(n), counts(chain, attributes)
-    sizes = named(size, chain.column("size")), named(majority, chain.column("majority_size"))
-    return chain.step("classes", select(*carried, *sizes, source=source, group=attributes))
+    n, size, majority = map(chain.column, ("n", "size", "majority_size"))
+    sizes = named(total(n), size), named(most(n), majority)
+    return chain.step("classes", per_class(chain, attributes, sizes, carried=carried))
 
 
 def positive_classes(chain: Chain, attributes: Sequence[str], beta: Fraction) -> tuple[str, Node]:
@@ -95,31 +60,47 @@ def positive_classes(chain: Chain, attributes: Sequence[str], beta: Fraction) ->
     return chain.step("classes", step), nodes(["pure"])[0]
 
 
-def partition(rows: Rows, attributes: Sequence[str]) -> exp.Select:
+def partition(rows: Rows, attributes: Sequence[str], shared: str | None = None) -> exp.Select:
     """U/R: each class's values, `size`, `majority` decision and its `inclusion`.
 
-    Of tied decisions, the majority is the smallest.
+    Of tied decisions, the majority is the smallest. Given the `shared_keys`, only the rows that
+    have one are grouped.
     """
-    chain = Chain(rows)
+    columns = [*attributes, rows.decision]
+    grouped = members(rows.source, columns, attributes, shared) if shared else rows.source
+    chain = Chain(replace(rows, source=grouped))
     n, size, place = map(chain.column, ("n", "size", "place"))
     rank = over(exp.RowNumber(), attributes, [descending(n), rows.decision])
+    cells = shares(chain, attributes, named(rank, place))
+    if shared:
+        counts = n, size, place
+        several = select(*columns, *(named(bigint(name), name) for name in counts), source=cells)
+        ones = (named(bigint(1), name) for name in counts)
+        alone = select(
+            *columns, *ones, source=rows.source, where=negated(has_key(attributes, shared))
+        )
+        cells = chain.step("classes", union_all([several, alone]))
     return chain.finish(
         select(
             *attributes,
             size,
             named(rows.decision, chain.column("majority")),
             named(ratio(n, size), chain.column("inclusion")),
-            source=shares(chain, attributes, named(rank, place)),
+            source=cells,
             where=op(exp.EQ, place, 1),
         )
     )
 
 
 def largest(
-    rows: Rows, attributes: Sequence[str], limit: int, below: Fraction | None
+    rows: Rows,
+    attributes: Sequence[str],
+    limit: int,
+    below: Fraction | None,
+    shared: str | None = None,
 ) -> exp.Select:
     """The largest classes of `partition`; with `below`, of those outside POS(R, β) at that β."""
-    query, name = partition(rows, attributes), Chain(rows).column
+    query, name = partition(rows, attributes, shared), Chain(rows).column
     if below:
         query.where(negated(in_lower(name("n"), name("size"), below)), copy=False)
     query.set("order", ordering([descending(name("size")), *attributes]))

@@ -1,12 +1,12 @@
-"""The passes that find classes with two labels, and the granules in them."""
+"""Classes with two labels, and the granules in them, compared by value."""
 
 from collections.abc import Sequence
 
 from sqlglot import exp
 
+from roughsql.queries import keys
 from roughsql.queries.build import (
     Node,
-    among,
     coalesce,
     count,
     fingerprint,
@@ -17,26 +17,12 @@ from roughsql.queries.build import (
     op,
     over,
     select,
-    total,
     total_if,
     varies,
 )
 from roughsql.queries.labels import NONE
 
 GRANULE = ("size", "label", "low", "high")  # the columns that follow a granule's values
-
-
-def sample(source: str, columns: Sequence[str], by: Sequence[str], stride: int) -> exp.Select:
-    """About one class of U/`by` in `stride`, each whole, whatever the row order."""
-    chosen = op(exp.EQ, op(exp.Mod, fingerprint(by), stride), 0)
-    return select(*columns, source=source, where=chosen)
-
-
-def distinct_among_first(source: str, attributes: Sequence[str], limit: int) -> exp.Select:
-    """About how many classes there are in the first rows that the engine comes to."""
-    first = select(*attributes, source=source, limit=limit)
-    keys = select(named(fingerprint(attributes), "key"), source=first)
-    return select(named(count(), "n"), source=select("key", source=keys, group=["key"]))
 
 
 def mixed_classes(source: str | Node, attributes: Sequence[str], label: str) -> exp.Select:
@@ -46,47 +32,11 @@ def mixed_classes(source: str | Node, attributes: Sequence[str], label: str) -> 
     )
 
 
-def mixed_keys(source: str, attributes: Sequence[str], label: str) -> exp.Select:
-    """`mixed_classes`, grouped by the fingerprint `key` of the values, which is faster.
-
-    A collision merges classes, which can invent a conflict but never hide one.
-    """
-    if not attributes:
-        return select(named(0, "key"), "n", source=mixed_classes(source, [], label))
-    keyed = select(named(fingerprint(attributes), "key"), label, source=source)
-    return mixed_classes(keyed, ["key"], label)
-
-
-def shared_keys(source: str, attributes: Sequence[str]) -> exp.Select:
-    """Each fingerprint `key` that several rows have, and those `n` rows."""
-    keyed = select(named(fingerprint(attributes), "key"), source=source)
-    several = op(exp.GT, count(), 1)
-    return select("key", named(count(), "n"), source=keyed, group=["key"], having=several)
-
-
 def in_mixed_classes(
     granules: str, columns: Sequence[str], attributes: Sequence[str]
 ) -> exp.Select:
     """At least the granules of each class with two labels."""
-    return members(granules, columns, attributes, mixed_keys(granules, attributes, "label"), None)
-
-
-def tally(keys: str) -> exp.Select:
-    """How many classes `mixed_keys` found, and the rows in them."""
-    return select(named(count(), "classes"), named(coalesce(total("n"), 0), "n"), source=keys)
-
-
-def members(
-    source: str,
-    columns: Sequence[str],
-    attributes: Sequence[str],
-    keys: str | Node,
-    limit: int | None,
-) -> exp.Select:
-    """The rows of the classes in `keys`, or of `limit` of those classes."""
-    chosen = select("key", source=keys, order=["key"] if limit else (), limit=limit)
-    where = among(_key(attributes), chosen) if attributes else None
-    return select(*columns, source=source, where=where)
+    return keys.members(granules, columns, attributes, keys.mixed(granules, attributes, "label"))
 
 
 def counterexamples(
@@ -102,9 +52,11 @@ def counterexamples(
         named(over(most("label"), attributes), "last_label"),
     ]
     mixed = op(exp.NEQ, "first_label", "last_label")
-    keys = named(_key(attributes), "key"), named(fingerprint(everything), "granule")
+    hashes = named(_key(attributes), "key"), named(fingerprint(everything), "granule")
     turn = named(over(exp.RowNumber(), [*attributes, "label"], ["granule"]), "turn")
-    ranked = select(*columns, "key", *spread, turn, source=select(*columns, *keys, source=granules))
+    ranked = select(
+        *columns, "key", *spread, turn, source=select(*columns, *hashes, source=granules)
+    )
     # No one class may fill the result: pairs from many classes teach the search more.
     where = op(exp.And, mixed, op(exp.LTE, "turn", max(1, limit // 32)))
     order = ["key", *attributes, "turn", "label"]

@@ -26,10 +26,12 @@ from roughsql.queries.build import (
     select,
     text,
     times,
+    total,
     varies,
 )
+from roughsql.queries.cells import class_total, per_class
 from roughsql.queries.chain import Chain, Rows
-from roughsql.queries.classes import in_lower, in_upper, shares
+from roughsql.queries.classes import in_lower, in_upper
 
 NONE = -1  # the `lower` label of a granule outside the positive region
 
@@ -100,22 +102,23 @@ def labelled(chain: Chain, labelling: Labelling) -> exp.Select:
     With coded decisions, also the `low` and `high` code in it, from which witnesses are shown.
     """
     rows = chain.rows
-    code, size = rows.decision, chain.column("size")
-    source: str | Node
+    code, n, size = rows.decision, chain.column("n"), chain.column("size")
+
+    def items(sized: Node, label: Node) -> list[Node]:
+        extremes = [named(least(code), "low"), named(most(code), "high")] if rows.codes else []
+        return [named(sized, size), named(label, chain.column("label")), *extremes]
+
     if rows.codes and labelling == Labelling():
-        # Pawlak's label only asks whether a granule is pure: one GROUP BY, and no window.
-        label = case((varies(code), NONE), otherwise=least(code))
-        sized, source = rows.size(), chain.source
-    else:
-        ranks = []
-        if not rows.codes:
-            code = chain.column("code")
-            ranks = [named(over(exp.DenseRank(), order=[rows.decision]), code)]
-        label = LABELS[labelling.kind](Share(code, chain.column("n"), size), labelling.beta)
-        sized, source = most(size), shares(chain, rows.attributes, *ranks)
-    extremes = [named(least(code), "low"), named(most(code), "high")] if rows.codes else []
-    items = named(sized, size), named(label, chain.column("label")), *extremes
-    return select(*rows.attributes, *items, source=source, group=rows.attributes)
+        # Pawlak's label only asks whether a granule is pure, and that takes no counters.
+        pawlak = items(rows.size(), case((varies(code), NONE), otherwise=least(code)))
+        return select(*rows.attributes, *pawlak, source=chain.source, group=rows.attributes)
+    beside = {size: class_total(n, rows.attributes)}
+    if not rows.codes:
+        code = chain.column("code")
+        beside[code] = over(exp.DenseRank(), order=[rows.decision])
+    label = LABELS[labelling.kind](Share(code, n, size), labelling.beta)
+    found = items(total(n), label)
+    return per_class(chain, rows.attributes, found, carried=rows.attributes, beside=beside)
 
 
 def granules(rows: Rows, labelling: Labelling) -> exp.Select:

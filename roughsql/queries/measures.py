@@ -24,8 +24,9 @@ from roughsql.queries.build import (
     total_if,
     union_all,
 )
+from roughsql.queries.cells import decision_counts, per_class
 from roughsql.queries.chain import Chain, Rows
-from roughsql.queries.classes import classes, counts, decision_counts, in_lower, positive_classes
+from roughsql.queries.classes import classes, in_lower, positive_classes
 
 # From a chain and a subset, the step to read and the aggregate of it that is the measure.
 Measure = Callable[[Chain, Sequence[str]], tuple[str, Node]]
@@ -54,8 +55,6 @@ def left_out_hits(default: int) -> Measure:
 
     def measure(chain: Chain, attributes: Sequence[str]) -> tuple[str, Node]:
         code = chain.rows.decision
-        top = named(over(most("n"), attributes), "top")
-        ranked = select(*attributes, code, "n", top, source=counts(chain, attributes))
         # With one of its rows out, the majority must still be ahead of every other decision.
         rivals = total_if(op(exp.GTE, op(exp.Add, "n", 1), "top"), 1)
         alone = op(exp.EQ, total("n"), 1)
@@ -64,7 +63,8 @@ def left_out_hits(default: int) -> Measure:
             (op(exp.EQ, rivals, 1), most("n")),
             otherwise=0,
         )
-        step = select(named(hits, "hits"), source=chain.step("shares", ranked), group=attributes)
+        top = over(most("n"), attributes)
+        step = per_class(chain, attributes, [named(hits, "hits")], beside={"top": top})
         return chain.step("classes", step), total("hits")
 
     return measure
@@ -73,8 +73,8 @@ def left_out_hits(default: int) -> Measure:
 def measured(rows: Rows, subsets: Sequence[Sequence[str]], measure: Measure) -> exp.Query:
     """A row for each subset: its position, and its measure."""
     if len(subsets) > 1 and not rows.weight:  # so that a wide source is planned and read once
-        used = dict.fromkeys([*itertools.chain(*subsets), rows.decision, rows.weight])
-        narrow = select(*filter(None, used), source=rows.source)
+        used = dict.fromkeys([*itertools.chain(*subsets), rows.decision])
+        narrow = select(*used, source=rows.source)
         rows = replace(rows, source="source", steps=(("source", narrow),))
     chain = Chain(rows)
     parts = []

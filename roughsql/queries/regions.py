@@ -7,9 +7,13 @@ from sqlglot import exp
 
 from roughsql.queries.build import (
     Node,
+    Term,
     case,
+    coalesce,
     count,
     descending,
+    fingerprint,
+    join,
     most,
     named,
     negated,
@@ -21,9 +25,10 @@ from roughsql.queries.build import (
     total,
     total_if,
 )
+from roughsql.queries.cells import class_total, per_class, shares
 from roughsql.queries.chain import Chain, Rows
-from roughsql.queries.classes import class_total, in_lower, in_upper, positive_classes, shares
-from roughsql.queries.values import equals, indicator, is_nan
+from roughsql.queries.classes import in_lower, in_upper, positive_classes
+from roughsql.queries.values import decides
 
 REGIONS = ("lower", "upper", "boundary", "negative")
 
@@ -46,47 +51,87 @@ def summary(rows: Rows, attributes: Sequence[str], beta: Fraction) -> exp.Select
 
 
 def positive_region(
-    rows: Rows, attributes: Sequence[str], beta: Fraction, region: str | None
+    rows: Rows,
+    attributes: Sequence[str],
+    beta: Fraction,
+    region: str | None,
+    index: str | None = None,
 ) -> exp.Select:
     """The rows that are `positive` or `conflicting` (at β = 1, the ConSet); or all, so marked.
 
-    Windows, not a join back to the classes: a join on NULL-safe equality is slow on PostgreSQL.
+    A row's class is looked up in a `class_index` of majorities or, with none, is a window: a join
+    on NULL-safe equality is slow on PostgreSQL.
     """
     chain = Chain(rows)
     n, size, majority = map(chain.column, ("n", "class_size", "majority_size"))
-    counted = select(
-        *rows.columns,
-        *(name for name in attributes if name not in rows.columns),
-        named(over(count(), [*attributes, rows.decision]), n),
-        source=chain.source,
-    )
-    sized = select(
-        *rows.columns,
-        named(over(count(), attributes), size),
-        named(over(most(n), attributes), majority),
-        source=chain.step("counts", counted),
-    )
+    if index:
+        sized = _looked_up(chain, attributes, index, majority, 1)
+    else:
+        counted = select(
+            *rows.columns,
+            *(name for name in attributes if name not in rows.columns),
+            named(over(count(), [*attributes, rows.decision]), n),
+            source=chain.source,
+        )
+        sized = select(
+            *rows.columns,
+            named(over(count(), attributes), size),
+            named(over(most(n), attributes), majority),
+            source=chain.step("counts", counted),
+        )
     positive = in_lower(majority, size, beta)
     regions = {"positive": positive, "conflicting": negated(positive.copy())}
     return _rows_in(chain, chain.step("sized", sized), regions, region)
 
 
 def approximation(
-    rows: Rows, attributes: Sequence[str], beta: Fraction, value: object, region: str | None
+    rows: Rows,
+    attributes: Sequence[str],
+    beta: Fraction,
+    value: object,
+    region: str | None,
+    index: str | None = None,
 ) -> exp.Select:
     """The rows in one of the `REGIONS` of a decision value; or all, marked with the narrowest."""
     chain = Chain(rows)
     size, part = map(chain.column, ("class_size", "value_size"))
-    sized = select(
-        *rows.columns,
-        named(over(count(), attributes), size),
-        named(class_total(_has(rows, value), attributes), part),
-        source=chain.source,
-    )
+    if index:
+        sized = _looked_up(chain, attributes, index, part, decides(rows, value))
+    else:
+        sized = select(
+            *rows.columns,
+            named(over(count(), attributes), size),
+            named(class_total(decides(rows, value), attributes), part),
+            source=chain.source,
+        )
     regions = _approximations(part, size, beta)
     if region is None:
         del regions["upper"]
     return _rows_in(chain, chain.step("sized", sized), regions, region)
+
+
+def class_index(rows: Rows, attributes: Sequence[str], part: Node) -> exp.Select:
+    """For each class: its fingerprint `key`, its `size`, and `part`, an aggregate of its cells."""
+    chain = Chain(rows)
+    sizes = named(total("n"), "size"), named(part, "part")
+    step = chain.step("classes", per_class(chain, attributes, sizes, carried=attributes))
+    return chain.finish(select(named(fingerprint(attributes), "key"), "size", "part", source=step))
+
+
+def _looked_up(
+    chain: Chain, attributes: Sequence[str], index: str, part: str, own: Term
+) -> exp.Select:
+    """Each row, with the sizes of its class.
+
+    A class that the `index` lacks has one decision, so its shares are those of the row's `own`.
+    """
+    return select(
+        *chain.rows.columns,
+        named(coalesce("size", 1), chain.column("class_size")),
+        named(coalesce("part", own), part),
+        source=chain.source,
+        joins=[join(index, op(exp.EQ, fingerprint(attributes), "key"), "LEFT")],
+    )
 
 
 def approximation_sizes(
@@ -95,7 +140,7 @@ def approximation_sizes(
     """One row: the size of each of the `REGIONS` of a decision value, and its own rows."""
     chain = Chain(rows)
     size, part = map(chain.column, ("class_size", "value_size"))
-    sizes = named(count(), size), named(total(_has(rows, value)), part)
+    sizes = named(count(), size), named(total(decides(rows, value)), part)
     step = chain.step("classes", select(*sizes, source=chain.source, group=attributes))
     regions = _approximations(part, size, beta)
     totals = (named(total_if(inside, size), region) for region, inside in regions.items())
@@ -120,16 +165,6 @@ def decision_regions(
             limit=limit,
         )
     )
-
-
-def _has(rows: Rows, value: object) -> Node:
-    """1 for a row with that decision, else 0."""
-    if rows.raw and isinstance(value, float):
-        nan = is_nan(rows.decision, raw=True)
-        if value != value:
-            return indicator(nan)
-        return indicator(op(exp.And, negated(nan), equals(rows.decision, value)))
-    return indicator(equals(rows.decision, value))
 
 
 def _approximations(part: str, whole: str, beta: Fraction) -> dict[str, Node]:

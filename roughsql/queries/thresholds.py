@@ -18,8 +18,9 @@ from roughsql.queries.build import (
     select,
     total,
 )
+from roughsql.queries.cells import class_total, shares
 from roughsql.queries.chain import Chain, Rows
-from roughsql.queries.classes import class_total, classes, shares
+from roughsql.queries.classes import classes
 from roughsql.queries.values import literal
 
 

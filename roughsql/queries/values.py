@@ -105,6 +105,16 @@ def indicator(condition: Node) -> Node:
     return bigint(case((condition, 1), otherwise=0))
 
 
+def decides(rows: Rows, value: object) -> Node:
+    """1 for a row with that decision, else 0."""
+    if rows.raw and isinstance(value, float):
+        nan = is_nan(rows.decision, raw=True)
+        if value != value:
+            return indicator(nan)
+        return indicator(op(exp.And, negated(nan), equals(rows.decision, value)))
+    return indicator(equals(rows.decision, value))
+
+
 def complete(names: Sequence[str]) -> list[Node]:
     return [negated(is_null(name)) for name in names]
 
@@ -141,6 +151,11 @@ def coded_by_dictionary(rows: Rows, dictionary: str, codes: int) -> exp.Select:
         source=rows.source,
         joins=[join(dictionary, same, "LEFT")],
     )
+
+
+def coded_by_value(rows: Rows, value: object) -> exp.Select:
+    """The attributes, and the `code` 1 or 0 for whether the decision is `value`."""
+    return select(*rows.attributes, named(decides(rows, value), CODE), source=rows.source)
 
 
 def dictionary_totals(dictionary: str, rows: Rows) -> exp.Select:

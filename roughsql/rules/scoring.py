@@ -83,8 +83,7 @@ class Scorer:
 
         def size() -> int:
             with opened.engine.analysis():
-                [(n,)] = opened.engine.rows(build.select(build.count(), source=opened.relation))
-            return int(n)
+                return opened.engine.count(opened.relation)
 
         columns = [(column.name, column.kind == "text") for column in opened.columns]
         return Relation(

@@ -23,7 +23,7 @@ from roughsql.queries.build import (
     total,
     union_all,
 )
-from roughsql.queries.classes import class_total
+from roughsql.queries.cells import class_total
 from roughsql.queries.values import CODE
 from roughsql.tracking.statements import each, listed, without
 

@@ -44,7 +44,7 @@ WITH counts AS (
     `collateral`,
     `term`,
     `purpose`,
-    MAX(size) AS size,
+    CAST(SUM(n) AS BIGINT) AS size,
     MAX(CASE WHEN n >= size THEN code ELSE -1 END) AS label
   FROM shares
   GROUP BY

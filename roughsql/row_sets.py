@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from sqlglot import exp
 
-from roughsql.algorithms.universe import Universe, is_large
+from roughsql.algorithms.universe import Universe
 from roughsql.dataset import Dataset
 from roughsql.errors import OptionError, SourceError
 from roughsql.queries import classes, regions
@@ -13,6 +13,8 @@ from roughsql.queries.chain import Rows, unused
 from roughsql.relation import Lease, Relation
 from roughsql.results.regions import Approximation
 from roughsql.sources.source import Column
+
+SHORTCUT_ROWS = 50_000  # on fewer, the further queries cost more than they save
 
 # A definition takes the table and, if there is one, the relation that its shortcut has stored.
 Definition = Callable[[Rows, str | None], exp.Query]
@@ -158,7 +160,7 @@ class RowSets:
             return define(data.rows(chosen), stored)
 
         def prepared() -> exp.Query:
-            if shortcut and chosen and is_large(data.engine.count(data.relation)):
+            if shortcut and chosen and data.engine.count(data.relation) >= SHORTCUT_ROWS:
                 return query(shortcut(data.universe(chosen)))
             return query()
 

@@ -8,6 +8,7 @@ import pytest
 from tables import AWKWARD, NAN, A, B, C, for_tables, frame, names
 
 import roughsql
+from roughsql import row_sets
 from roughsql.algorithms import judge, universe
 
 
@@ -188,6 +189,7 @@ def test_shortcuts_for_large_tables(engine, monkeypatch):
 )
 @pytest.mark.parametrize("way", ["near-key", "repetitive", "colliding"])
 def test_row_sets_of_large_tables(embedded, check, way, monkeypatch, request):
+    monkeypatch.setattr(row_sets, "SHORTCUT_ROWS", 0)
     monkeypatch.setattr(universe, "LARGE", 0)
     monkeypatch.setattr(universe, "EARLY_ROWS", 1_000 if way == "repetitive" else 1)
     monkeypatch.setattr(embedded, "share", 0.25)
@@ -206,6 +208,7 @@ def test_large_tables_give_the_same_row_sets(engine, monkeypatch, tmp_path):
     with numbered(engine, rows) as table:
         relations = table.regions(beta=0.6), table.regions(value=NAN), table.partition()
         expected = list(map(written, relations))
+        monkeypatch.setattr(row_sets, "SHORTCUT_ROWS", 0)
         monkeypatch.setattr(universe, "LARGE", 0)
         monkeypatch.setattr(universe, "EARLY_ROWS", 1)
         assert list(map(written, relations)) == expected

@@ -1,7 +1,9 @@
 """Values as dense integer codes that stay the same from one batch of granules to the next."""
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -31,21 +33,28 @@ class Dictionary:
 
     def _encode_objects(self, values: list[Any]) -> NDArray[np.int32]:
         try:
-            distinct = set(values)
-        except TypeError:
-            distinct = {object()}
-        if not all(type(value) is str or value is None for value in distinct):
-            values = [canonical(value) for value in values]
-            distinct = set(values)
-        for value in sorted(distinct.difference(self._codes), key=repr):
+            met, positions = _factorised(values)
+            plain = all(type(value) is str or value is None for value in met)
+        except TypeError:  # unhashable
+            plain = False
+        if not plain:
+            met, positions = _factorised([canonical(value) for value in values])
+        for value in sorted(set(met).difference(self._codes), key=repr):
             self._code(value)
-        return np.fromiter(map(self._codes.__getitem__, values), np.int32, len(values))
+        return np.array([self._codes[value] for value in met], np.int32)[positions]
 
     def _code(self, value: Hashable) -> int:
         code = self._codes.setdefault(value, len(self.values))
         if code == len(self.values):
             self.values.append(value)
         return code
+
+
+def _factorised(values: list[Any]) -> tuple[list[Hashable], NDArray[np.intp]]:
+    """The distinct values as they come, and the position of each element among them."""
+    met: defaultdict[Hashable, int] = defaultdict(count().__next__)
+    positions = np.fromiter(map(met.__getitem__, values), np.intp, len(values))
+    return list(met), positions
 
 
 def densify(array: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:

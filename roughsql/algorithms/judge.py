@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from sqlglot import exp
 
@@ -25,6 +26,7 @@ CAPACITY = 20_000  # granules that one query may bring into Python …
 CELLS = 2_000_000  # … and values, which is the tighter bound on wide tables
 KEPT_RESIDUES = 8
 SMALL_SHARE = 16  # work on one part in so many is cheap beside a pass
+GROUP_SHARE = 8  # a residue of one part in so many costs less than a second pass would
 CROWDED = 200  # rows in a class, from which on a few of them tell as much as all
 
 
@@ -54,10 +56,12 @@ class Judge:
         self._evidence = self.capacity // 2
         self._start()
 
-    @property
-    def collapsed(self) -> bool:
-        """Whether granules are so few, or so often mixed, that it pays to group the table once."""
-        return self.complete or self._whole.labelled
+    @cached_property
+    def table(self) -> Universe:
+        """The table to measure many subsets on: collapsed, where the sample shows that to pay."""
+        if self.complete or self._whole.labelled:
+            return self.universe.collapsed(self.everything)
+        return self.universe
 
     def positive_rows(self) -> int:
         """|POS(C, β)|, for `lower` labels: a by-product of any pass that found every conflict."""
@@ -72,35 +76,44 @@ class Judge:
             self._search(frozenset(attributes), evidence or self._evidence)
         return not self.seen.conflict(attributes)
 
-    def needs(self, attributes: Collection[int], a: int, others: Iterable[int]) -> bool:
+    def explore(self, attributes: Collection[int]) -> None:
+        """Fetch more conflicts of a set that is known to have some: all of them, if they fit."""
+        self._search(frozenset(attributes), self._evidence)
+
+    def settled_part(self, attributes: Sequence[int]) -> Sequence[int]:
+        """The shortest start of `attributes` whose conflicts are all in the working set."""
+        starts = (attributes[:n] for n in range(len(attributes)))
+        return next((start for start in starts if self._is_settled(frozenset(start))), attributes)
+
+    def needs(self, attributes: Collection[int], a: int, others: Sequence[int]) -> bool:
         """Whether `attributes` stops preserving without `a`.
 
         If that takes a pass, the pass also serves as many as it can of the `others`, which will be
-        asked about next.
+        asked about next. So does each pass over the residue that it leaves.
         """
-        rest = frozenset(attributes) - {a}
-        if self.seen.conflict(rest):
-            return True
-        if not self._is_settled(rest) and (base := self._smallest(rest)).size > self._evidence:
-            spare = [b for b in others if b not in base.attributes]
+        rest, tried = frozenset(attributes) - {a}, None
+        while not self.seen.conflict(rest):
+            if self._is_settled(rest):
+                return False
+            base = self._smallest(rest)
+            spare = [b for b in others if b not in base.attributes and base is not tried]
             spare = [b for b in spare if not self.seen.conflict(set(attributes) - {b})]
-            budget = self._budget(base)
-            self._search(
-                frozenset(self.forecast.loosened(rest, spare, budget)), 1 + self._evidence // 8
-            )
-        return not self.preserves(rest, evidence=1 + self._evidence // 32)
+            group = frozenset(self.forecast.loosened(rest, spare, base.size // GROUP_SHARE))
+            if group in (rest, base.attributes):
+                self._search(rest, 1 + self._evidence // 32)
+            else:
+                self._search(group, 1 + self._evidence // 8, serves_several=True)
+            tried = base
+        return True
 
     def loosened(self, attributes: Iterable[int], spare: Sequence[int]) -> set[int]:
         """`attributes`, less as many of `spare` as should still leave a small residue."""
-        return self.forecast.loosened(attributes, spare, self._budget(self._whole))
+        return self.forecast.loosened(attributes, spare, self._whole.size // GROUP_SHARE)
 
-    def tightened(self, attributes: Sequence[int]) -> list[int]:
-        """`attributes`, and as many others as it should take to leave a small residue."""
-        return self.forecast.tightened(attributes, self._budget(self._whole))
-
-    def _budget(self, base: Residue) -> int:
-        """The size of residue to aim for: well within what is kept, as forecasts are rough."""
-        return max(self._evidence // 2, base.size // SMALL_SHARE // 4)
+    def nearly_a_key(self, keep: Sequence[int], guess: Sequence[int]) -> list[int]:
+        """`keep`, and as much of `guess`, or more, as it should take to leave a small residue."""
+        budget = max(self._evidence * 3 // 4, self._whole.size // SMALL_SHARE // 4)
+        return self.forecast.nearly_a_key(keep, guess, budget)
 
     def _start(self) -> None:
         """Fill the working set: with every granule if they fit, or else with a sample."""
@@ -142,7 +155,9 @@ class Judge:
         fitting = (residue for residue in self._residues if residue.attributes <= attributes)
         return min([*fitting, self._whole], key=lambda residue: residue.size)
 
-    def _search(self, attributes: frozenset[int], evidence: int) -> None:
+    def _search(
+        self, attributes: frozenset[int], evidence: int, *, serves_several: bool = False
+    ) -> None:
         """Bring conflicts into the working set: some new ones, or else all that there are."""
         if self._is_settled(attributes):
             return
@@ -160,10 +175,12 @@ class Judge:
         if not size:
             self._settled.append(attributes)
             self._negative = self._negative if base.labelled else 0
-        elif size <= max(evidence, self._evidence // 4):
+        elif size <= max(evidence, self._evidence // 2):
             self._take(base, self._granules(base, members(base)), settles=attributes)
         else:
-            narrowed = size <= max(self.capacity, 2 * base.size // SMALL_SHARE)
+            narrowed = size <= max(
+                self.capacity, base.size // (3 if serves_several else SMALL_SHARE // 2)
+            )
             if narrowed:
                 base = self._keep(self._store(base, attributes, members(base)))
             # Where a rule has a few exceptions, each in a large class, it pays to see them all.

@@ -22,14 +22,19 @@ from roughsql.queries import measures
 LOOKAHEAD = 4  # attributes that may be added at once, so that a parity of so many is found
 MAX_COMBINATIONS = 20_000  # on wide tables, the lookahead is shorter
 LONGEST_PATH = 8
-PROPOSALS = 3  # of each size, measured on the whole table
+PROPOSALS = 3  # of each size, measured on the whole table; on a large one, only the best
+
+Scored = tuple[list[int], int]  # attributes, and their leave-one-out hits
 
 
 def within_tolerance(judge: Judge, epsilon: Fraction, keep: Sequence[int]) -> list[int]:
     """A minimal set whose majority votes lose at most ε of what C gains over no attribute."""
 
+    universe = judge.table
+
     def right(attributes: Sequence[int]) -> int:
-        return judge.universe.measure([attributes], measures.majority_rows)[0]
+        rest = universe.without_singletons(attributes)
+        return universe.size - rest.size + rest.measure([attributes], measures.majority_rows)[0]
 
     best = right(judge.everything)
     enough = best - math.floor(epsilon * (best - right([])))
@@ -57,64 +62,70 @@ def while_it_helps(
 
     Returns them, most useful first, and whether the search came to its end.
     """
-    universe = judge.universe
+    universe = judge.table
+    known: dict[frozenset[int], int] = {}
+
+    def best_of(subsets: list[list[int]]) -> Scored:
+        new = [subset for subset in map(frozenset, subsets) if subset not in known]
+        known.update(zip(new, universe.measure(new, measure), strict=True))
+        return max(((s, known[frozenset(s)]) for s in subsets), key=lambda scored: scored[1])
 
     def helps(more: int, fewer: int) -> bool:
         # A gain within the standard deviation of the number of misses is chance.
         return more > fewer and (more - fewer) ** 2 > universe.size - more
 
-    def trimmed(chosen: list[int], hits: int) -> tuple[list[int], int]:
+    def trimmed(chosen: list[int], hits: int) -> Scored:
         while rests := [[b for b in chosen if b != a] for a in reversed(chosen) if a not in keep]:
-            fewer, rest = _best(universe, rests, measure)
+            rest, fewer = best_of(rests)
             if helps(hits, fewer):
                 break
             chosen, hits = rest, fewer
         return chosen, hits
 
-    def improved(chosen: list[int], hits: int) -> tuple[list[int], int] | None:
-        progress.info("Looking beyond %d attributes", len(chosen))
-        for extras in _proposals(judge.seen, chosen):
+    def candidates(chosen: list[int], hits: int) -> Iterator[Scored]:
+        """The best of each kind of larger set, cheapest first."""
+        free, batch = [a for a in universe.everything if a not in chosen], universe.subsets_a_query
+        for size in range(1, min(LOOKAHEAD, len(free) + 1)):
+            if math.comb(len(free), size) <= MAX_COMBINATIONS:
+                most = PROPOSALS if batch > PROPOSALS else 1
+                if extras := _promising(judge.seen, chosen, free, size, most):
+                    yield best_of([[*chosen, *extra] for extra in extras])
+        # A rare decision may need a long conjunction before it wins any class.
+        path = greedy(judge.seen, gini, chosen)[: len(chosen) + LONGEST_PATH]
+        starts = [path[: n + 1] for n in range(len(chosen), len(path))]
+        for first in range(0, len(starts), batch):
+            yield (found := best_of(starts[first : first + batch]))
+            if hits - found[1] > universe.size - hits:
+                break  # smaller classes have lost more rows than there are to win
+        singles = [[*chosen, a] for a in free]
+        for first in range(0, len(singles), batch):
+            best_of(singles[first : first + batch])
             budget.spend()
-            more, grown = _best(universe, [[*chosen, *extra] for extra in extras], measure)
+        if singles:
+            yield best_of(singles)
+
+    def improved(chosen: list[int], hits: int) -> Scored | None:
+        progress.info("Looking beyond %d attributes", len(chosen))
+        budget.spend()
+        for grown, more in candidates(chosen, hits):
             if helps(more, hits) and (result := trimmed(grown, more))[1] > hits:
                 return result
+            budget.spend()
         return None
 
-    best, finished = (list(keep), universe.measure([keep], measure)[0]), False
+    best, finished = best_of([list(keep)]), False
     with suppress(Exhausted):
         while better := improved(*best):
             best = better
         finished = True
     # The most useful attribute is the one whose absence costs most.
     found = [a for a in best[0] if a not in keep]
-    without = universe.measure([set(best[0]) - {a} for a in found], measure)
-    return [*keep, *(a for _, a in sorted(zip(without, found, strict=True)))], finished
-
-
-def _best(
-    universe: Universe, subsets: list[list[int]], measure: measures.Measure
-) -> tuple[int, list[int]]:
-    scored = zip(universe.measure(subsets, measure), subsets, strict=True)
-    return max(scored, key=lambda pair: pair[0])
-
-
-def _proposals(seen: WorkingSet, chosen: list[int]) -> Iterator[list[tuple[int, ...]]]:
-    """Batches of sets to add, cheapest first. The last is every single attribute."""
-    free = [a for a in range(seen.width) if a not in chosen]
-    for size in range(1, min(LOOKAHEAD, len(free) + 1)):
-        if math.comb(len(free), size) <= MAX_COMBINATIONS and (
-            promising := _promising(seen, chosen, free, size)
-        ):
-            yield promising
-    # A rare decision may need a long conjunction before it wins any class.
-    if path := greedy(seen, gini, chosen)[len(chosen) :][:LONGEST_PATH]:
-        yield [tuple(path[:n]) for n in range(1, len(path) + 1)]
-    if free:
-        yield [(a,) for a in free]
+    found.sort(key=lambda a: (best_of([[b for b in best[0] if b != a]])[1], a))
+    return [*keep, *found], finished
 
 
 def _promising(
-    seen: WorkingSet, chosen: list[int], free: list[int], size: int
+    seen: WorkingSet, chosen: list[int], free: list[int], size: int, most: int
 ) -> list[tuple[int, ...]]:
     """Sets of `size` or `size` + 1 attributes on which agreeing granules also agree in label.
 
@@ -143,5 +154,5 @@ def _promising(
             agree = by_granule[left, after:] == by_granule[right, after:]
             scores = np.einsum("p,pa->a", surprise, agree) / np.sqrt(agree.sum(axis=0) + 1)
             larger.append((float(scores.max()), (*extra, free[after + int(scores.argmax())])))
-    ranked = [*nlargest(PROPOSALS, own), *nlargest(PROPOSALS, larger)]
+    ranked = [*nlargest(most, own), *nlargest(most, larger)]
     return [extra for score, extra in ranked if score > 0]

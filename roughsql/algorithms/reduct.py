@@ -19,7 +19,8 @@ SHORTENING_WIDTH = 48  # on wider tables so few steps find nothing
 def core(judge: Judge) -> list[int]:
     """The attributes that C cannot do without: each has a witness pair that differs in it alone."""
     everything = judge.everything
-    return [a for a in everything if judge.needs(everything, a, everything[a + 1 :])]
+    order = [*everything[::2], *everything[1::2]]  # like columns tend to stand together
+    return sorted(a for n, a in enumerate(order) if judge.needs(everything, a, order[n + 1 :]))
 
 
 def reduct(judge: Judge, keep: Sequence[int] = (), heuristic: Heuristic | None = None) -> list[int]:
@@ -39,7 +40,12 @@ def start_for(judge: Judge, heuristic: Heuristic, keep: Sequence[int]) -> list[i
 def complete(judge: Judge, chosen: list[int], heuristic: Heuristic) -> list[int]:
     """Go on adding attributes until the whole table has no conflict left."""
     while not judge.preserves(chosen):
-        chosen = greedy(judge.seen, heuristic, chosen)
+        longer = greedy(judge.seen, heuristic, chosen)
+        if len(longer) > len(chosen) + 1:
+            # The last step was fitted to a handful of conflicts, so choose it again from more.
+            judge.explore(longer[:-1])
+            longer = greedy(judge.seen, heuristic, longer[:-1])
+        chosen = longer
     return chosen
 
 
@@ -80,6 +86,12 @@ def _best_guess(judge: Judge, keep: Sequence[int]) -> list[int]:
     def led_by(*suggested: Sequence[int]) -> list[int]:
         return guess(heuristics.gini, list(dict.fromkeys(chain(keep, *suggested))))
 
+    def completed(start: list[int], heuristic: Heuristic) -> list[int]:
+        found = complete(judge, start, heuristic)
+        settled = list(dict.fromkeys([*keep, *judge.settled_part(found)]))
+        # Beyond that, an exact search needs no query. It cannot better the loop's last two steps.
+        return _shortened(judge, found, settled) if len(found) > len(settled) + 2 else found
+
     chosen = led_by(clues.from_neighbours(seen))
     if judge.forecast.supports(chosen):
         chosen = min(chosen, led_by(), key=len)
@@ -88,12 +100,13 @@ def _best_guess(judge: Judge, keep: Sequence[int]) -> list[int]:
             return chosen
         # The counter-examples may show a rare term, which makes earlier choices needless.
         if not (rare := clues.from_exceptions(seen, judge.forecast.sampled, chosen)):
-            return complete(judge, chosen, heuristics.gini)
+            return completed(chosen, heuristics.gini)
         guesses = [led_by(chosen), led_by(rare, chosen)]
         chosen = min(list(filter(judge.forecast.supports, guesses)) or guesses, key=len)
-    # A mere key of the sample leaves a large residue, and would grow anyway.
-    chosen = judge.tightened(min(guess(heuristics.pairs), chosen, key=len))
-    return complete(judge, chosen, heuristics.pairs)
+    # The end of a mere key is fitted to the sample's few conflicts, so choose it from the table's.
+    chosen = judge.nearly_a_key(keep, min(guess(heuristics.pairs), chosen, key=len))
+    judge.explore(chosen)
+    return completed(chosen, heuristics.pairs)
 
 
 def _shortened(judge: Judge, chosen: list[int], keep: Sequence[int]) -> list[int]:

@@ -16,17 +16,14 @@ def losses(judge: Judge, core: Sequence[int]) -> dict[int, int]:
     Only classes with two decisions can change, so one pass finds those for a group of attributes.
     """
     everything = set(judge.everything)
-    universe = judge.universe
-    if core and judge.collapsed:
-        universe = universe.collapsed(everything)
     found: dict[int, int] = {}
     while pending := [a for a in core if a not in found]:
         progress.info("Weighing %d core attributes", len(pending))
-        part, group = universe, pending
+        part, group = judge.table, pending
         if not judge.complete:
             rest = judge.loosened(everything - {pending[0]}, pending[1:])
             group = [a for a in pending if a not in rest]
-            part = universe.collapsed(everything, universe.mixed(rest))
+            part = part.collapsed(everything, part.mixed(rest))
         subsets = [everything, *(everything - {a} for a in group)]
         full, *without = part.measure(subsets, measures.positive_rows(judge.labelling.beta))
         found.update((a, full - n) for a, n in zip(group, without, strict=True))

@@ -24,7 +24,7 @@ progress = logging.getLogger("roughsql.progress")
 # A query for many subsets holds all their groups at once, and takes time to plan.
 ROWS_A_QUERY = 2_000_000
 SUBSETS_A_QUERY = 48
-LARGE = 100_000
+LARGE = 500_000
 EARLY_ROWS = 10_000
 PAGE = 256  # decisions fetched at once: a continuous one has as many as the table has rows
 
@@ -122,7 +122,7 @@ class Universe:
 
         It depends on the row order, so it may only choose between ways to the same answer.
         """
-        if not is_large(self.stored) or not (names := self.names(attributes)):
+        if self.stored < LARGE or not (names := self.names(attributes)):
             return None
         return self.engine.count(keys.among_first(self.source, names, EARLY_ROWS)) / EARLY_ROWS
 
@@ -179,11 +179,6 @@ class Universe:
         names = self.names(attributes)
         found = self.engine.materialise(keys.mixed(self.source, names, CODE))
         return keys.members(self.source, self.columns, names, found)
-
-
-def is_large(rows: int) -> bool:
-    """Whether a further query costs little beside a pass over so many rows."""
-    return rows >= LARGE
 
 
 def _require_countable(engine: Engine, size: int) -> None:

@@ -69,6 +69,7 @@ class DuckDB(Engine):
             "temp_directory": str(self.scratch / "spill"),
             "preserve_insertion_order": False,
             "python_enable_replacements": False,
+            "async_threads": 0,  # on local files, they only compete with the workers
         }
         if self.resources.memory_bytes:
             settings["memory_limit"] = f"{self.resources.memory_bytes}B"

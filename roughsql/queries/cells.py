@@ -21,7 +21,7 @@ from roughsql.queries.build import (
 from roughsql.queries.chain import Chain
 
 # Up to here, a counter for each decision in one GROUP BY beats a second GROUP BY.
-FEW_DECISIONS = 8
+FEW_DECISIONS = 6
 
 
 def decision_counts(chain: Chain, attributes: Sequence[str]) -> exp.Select:
@@ -64,11 +64,13 @@ def per_class(
         has = op(exp.EQ, rows.decision, code)
         return total_if(has, rows.weight) if rows.weight else bigint(count(case((has, 1))))
 
-    counters = [named(counter(code), f"n_{code}") for code in range(rows.codes or 0)]
-    counts = chain.step(
-        "counts", select(*carried, *counters, source=chain.source, group=attributes)
-    )
-    return select(*carried, *(_unrolled(item, chain, beside) for item in items), source=counts)
+    counters = {f"n_{code}": counter(code) for code in range(rows.codes or 0)}
+    tallies = (named(tally, name) for name, tally in counters.items())
+    step = chain.step("counts", select(*carried, *tallies, source=chain.source, group=attributes))
+    if beside:
+        totals = (named(_unrolled(window, chain), name) for name, window in beside.items())
+        step = chain.step("shares", select(*carried, *counters, *totals, source=step))
+    return select(*carried, *(_unrolled(item, chain) for item in items), source=step)
 
 
 def _cells(chain: Chain, attributes: Sequence[str], *beside: Node) -> str:
@@ -79,38 +81,33 @@ def _cells(chain: Chain, attributes: Sequence[str], *beside: Node) -> str:
     return chain.step("shares", select(*cell, *beside, source=counts))
 
 
-def _unrolled(tree: Node, chain: Chain, beside: Mapping[str, Node]) -> Node:
+def _unrolled(tree: Node, chain: Chain) -> Node:
     """An expression over a class's cells, rewritten for one row with a counter for each.
 
     With two decisions, `SUM(n)` becomes `n_0 + n_1`, and `MAX(n)` becomes `GREATEST(n_0, n_1)`.
+    The tree is used up.
     """
-    n = chain.column("n")
+    n = column(chain.column("n"))
 
-    def of_cell(value: Node, code: int, absent: int | None) -> Node:
-        known = {n: column(f"n_{code}"), chain.rows.decision: node(code)}
-
-        def filled(part: Node) -> Node:
-            if not isinstance(part, exp.Column):
-                return part
-            if part.name in beside:
-                return exp.Paren(this=_unrolled(beside[part.name], chain, {}))
-            return known[part.name].copy()
-
-        return case((op(exp.GT, f"n_{code}", 0), value.transform(filled)), otherwise=absent)
+    def of_cell(aggregate: Node, code: int) -> Node:
+        counter = column(f"n_{code}")
+        if aggregate.this == n and not isinstance(aggregate, exp.Min):  # where 0 does no harm
+            return counter
+        known = {n.name: counter, chain.rows.decision: node(code)}
+        value = aggregate.this.transform(
+            lambda x: known.get(x.name, x).copy() if isinstance(x, exp.Column) else x
+        )
+        absent = 0 if isinstance(aggregate, exp.Sum) else None
+        return case((op(exp.GT, counter, 0), value), otherwise=absent)
 
     def rewritten(part: Node) -> Node:
         part = part.this if isinstance(part, exp.Window) else part
         if not isinstance(part, exp.Sum | exp.Max | exp.Min):
             return part
-        absent = 0 if isinstance(part, exp.Sum) else None
-        counted = part.this == column(n) and not isinstance(part, exp.Min)  # so 0 does no harm
-        first, *rest = (
-            column(f"n_{code}") if counted else of_cell(part.this, code, absent)
-            for code in range(chain.rows.codes or 0)
-        )
+        first, *rest = (of_cell(part, code) for code in range(chain.rows.codes or 0))
         if isinstance(part, exp.Sum) or not rest:
             return exp.Paren(this=fold(exp.Add, [first, *rest]))
         extreme = exp.Greatest if isinstance(part, exp.Max) else exp.Least
         return extreme(this=first, expressions=rest, ignore_nulls=True)
 
-    return tree.transform(rewritten)
+    return tree.transform(rewritten, copy=False)

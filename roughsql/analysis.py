@@ -32,14 +32,16 @@ MEASURED_VALUES = 15_000_000
 class Analysis:
     """Use it inside `engine.analysis()`."""
 
-    def __init__(self, data: Dataset, attributes: Sequence[Column], goal: Goal) -> None:
+    def __init__(
+        self, data: Dataset, attributes: Sequence[Column], goal: Goal, *, approximate: bool = False
+    ) -> None:
         if not attributes:
             raise OptionError("Name at least one attribute to choose from.")
         self.data = data
         self.attributes = attributes
         self.goal = goal
         self.universe = data.universe(attributes)
-        self.labelling = Labelling(goal.label, goal.beta)
+        self.labelling = Labelling("majority") if approximate else Labelling(goal.label, goal.beta)
 
     @cached_property
     def judge(self) -> Judge:
@@ -159,7 +161,7 @@ class Analysis:
         wanted = self._positions(scored)
         core = [a for a in reduct.core(judge) if a in wanted]
         losses, full = significance.losses(judge, core), judge.positive_rows()
-        alone = significance.alone(self.universe, wanted, self.goal.beta)
+        alone = significance.alone(judge.table, wanted, self.goal.beta)
         scores = tuple(
             AttributeScore(
                 self.attributes[a].name,
@@ -177,7 +179,6 @@ class Analysis:
         return Significance(self.goal.beta, full / size, scores, together, self._notes(*undefined))
 
     def _approximate(self, search: Search, kept: list[int], measure_steps: bool | None) -> Reduct:
-        self.labelling = Labelling("majority")
         measure: measures.Measure = measures.majority_rows
         finished = True
         if isinstance(search.epsilon, Fraction):
@@ -274,7 +275,7 @@ class Analysis:
         columns = [*self.attributes, self.data.decision]
         first, second = (
             {
-                column.name: self.data.value(column, value)
+                column.name: column.value(value)
                 for column, value in zip(
                     columns, [*seen.values(granule), self.universe.decode(code)], strict=True
                 )

@@ -6,7 +6,7 @@ import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
@@ -174,12 +174,6 @@ class Dataset:
         """Start an analysis. Call it inside `engine.analysis()`."""
         integer = self.decision.kind == "integer" and self.decision not in self.cuts
         return Universe.of(self.engine, self.rows(attributes), integer=integer)
-
-    def value(self, column: Column, fetched: Any) -> Any:
-        """A value from `Engine.arrays`, as users know it."""
-        if column.kind == "date" and isinstance(fetched, dt.datetime):
-            return fetched.date()
-        return fetched
 
     def decision_value(self, given: object) -> object:
         """A decision value in the type of its column: the CLI has only text to give."""

@@ -21,11 +21,15 @@ class NoRowsError(SourceError):
 
 
 class EngineError(RoughSQLError):
-    """The engine failed. `sql` holds the query, when there was one."""
+    """The engine failed. `sql` holds the query, when there was one.
 
-    def __init__(self, message: str, sql: str | None = None) -> None:
+    `reason` is the engine's own objection to it; None if it lacked memory, disk or a connection.
+    """
+
+    def __init__(self, message: str, sql: str | None = None, reason: str | None = None) -> None:
         super().__init__(message)
         self.sql = sql
+        self.reason = reason
 
 
 def unknown(what: str, given: object, known: Iterable[str]) -> OptionError:

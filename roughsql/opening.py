@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Sequence
 from typing import Any
 
 from roughsql.dataset import Dataset
 from roughsql.engines.base import Resources
-from roughsql.options import Names, Roles, drops_incomplete, strings
+from roughsql.options import Names, Roles, drops_incomplete
 from roughsql.sources import open_source
 from roughsql.sources.options import ReadOptions
 from roughsql.tables import Table
@@ -25,7 +24,7 @@ def table(
     connection: Any = None,
     bins: Any = None,
     missing: str = "value",
-    na: str | Iterable[str] = (),
+    na: str | Sequence[str] = (),
     header: bool | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
@@ -50,13 +49,12 @@ def table(
         skip=skip,
         encoding=encoding,
         sheet=sheet,
-        na=strings(na),
+        na=na,
         expected=roles.names,
     )
     resources = Resources(memory_limit, threads, temp_directory)
     opened = open_source(source, engine, connection, resources, reading)
-    with ExitStack() as on_failure:
-        on_failure.callback(opened.engine.close)
+    with opened.engine.closed_on_failure():
         data = Dataset.of(opened, roles)
         if drops:
             data = data.without_incomplete_rows()
@@ -64,5 +62,4 @@ def table(
             from roughsql.binning import discretise
 
             data = data.binned(discretise(data, bins))
-        on_failure.pop_all()
     return Table(data)

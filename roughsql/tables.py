@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from roughsql import hints
 from roughsql.algorithms.precision import profile
+from roughsql.algorithms.universe import Universe
 from roughsql.analysis import Analysis
 from roughsql.dataset import Dataset
 from roughsql.errors import OptionError
@@ -39,6 +41,7 @@ from roughsql.results.regions import (
 )
 from roughsql.results.text import counted, shown
 from roughsql.row_sets import RowSets
+from roughsql.sources.source import Column
 from roughsql.statements import Statement, dialect_for
 
 if TYPE_CHECKING:
@@ -51,7 +54,8 @@ _UNSET = object()
 class Table:
     """A decision table in an engine. Open one with `roughsql.table`.
 
-    Each method reads the source afresh. Those that take `attributes` default to all of them.
+    Each method scans the source afresh, unless it is text or a stream, which is read once.
+    Those that take `attributes` default to all of them.
     """
 
     def __init__(self, data: Dataset) -> None:
@@ -93,22 +97,7 @@ class Table:
         """The number of rows, classes, positive and conflicting rows, and the quality γ."""
         data, chosen, level = self._data, self._data.select(attributes), precision(beta)
         with data.engine.analysis():
-            universe = data.universe(chosen)
-            rows = universe.size
-            n_classes, positive = universe.summary(universe.everything, level)
-            notes = (*hints.about_table(data, universe), *hints.from_a_glance(data, chosen, rows))
-        return Summary(
-            decision=self.decision,
-            attributes=tuple(column.name for column in chosen),
-            beta=level,
-            rows=rows,
-            classes=n_classes,
-            positive=positive,
-            conflicting=rows - positive,
-            gamma=positive / rows,
-            null_decisions=universe.undecided,
-            notes=notes,
-        )
+            return self._summary(chosen, data.universe(chosen), level)
 
     def check(
         self, attributes: Names | None = None, *, min_gamma: Number = 1, beta: Number = 1
@@ -184,12 +173,12 @@ class Table:
     def analyze(
         self, attributes: Names | None = None, *, beta: Number = 1, preserve: str = "lower"
     ) -> Overview:
-        """The summary, the core and a reduct, which share their passes."""
+        """The summary, the core and a reduct. The last two share their passes."""
         goal = Goal.of(preserve, beta)
         goal.require_monotone("there is no core, and `reduct` finds a set that passes")
         with self._analysis(attributes, goal) as analysis:
             reduct = analysis.reduct(Search(goal), (), None)
-            summary = self.summary([column.name for column in analysis.attributes], beta=beta)
+            summary = self._summary(analysis.attributes, analysis.universe, goal.beta)
             return Overview(summary, analysis.core(), reduct)
 
     def core(
@@ -221,7 +210,8 @@ class Table:
         """
         search = Search(Goal.of(preserve, beta), heuristic, shortest, tolerance(epsilon), timeout)
         kept = self._data.select(strings(keep))
-        with self._analysis(attributes, search.goal) as analysis:
+        approximate = search.epsilon is not None
+        with self._analysis(attributes, search.goal, approximate=approximate) as analysis:
             return analysis.reduct(search, kept, measure_steps)
 
     def reducts(
@@ -335,15 +325,35 @@ class Table:
         if attributes is None:
             kind = "distribution" if majority else "lower"
             attributes = self.reduct(beta=level, preserve=kind, measure_steps=False)
-        names = attributes.attributes if isinstance(attributes, Reduct) else attributes
-        chosen = self._data.select(names)
+        chosen = self._data.select(
+            attributes.attributes if isinstance(attributes, Reduct) else attributes
+        )
         return induce(self._data, chosen, None if majority else level, least)
 
+    def _summary(self, chosen: Sequence[Column], universe: Universe, beta: Fraction) -> Summary:
+        data, rows = self._data, universe.size
+        n_classes, positive = universe.summary(universe.everything, beta)
+        return Summary(
+            decision=self.decision,
+            attributes=tuple(column.name for column in chosen),
+            beta=beta,
+            rows=rows,
+            classes=n_classes,
+            positive=positive,
+            conflicting=rows - positive,
+            gamma=positive / rows,
+            null_decisions=universe.undecided,
+            notes=(*hints.about_table(data, universe), *hints.from_a_glance(data, chosen, rows)),
+        )
+
     @contextmanager
-    def _analysis(self, attributes: Names | None, goal: Goal) -> Iterator[Analysis]:
+    def _analysis(
+        self, attributes: Names | None, goal: Goal, *, approximate: bool = False
+    ) -> Iterator[Analysis]:
         chosen = set(self._data.select(attributes))
         with self._data.engine.analysis():
-            yield Analysis(self._data, [c for c in self._data.attributes if c in chosen], goal)
+            ordered = [column for column in self._data.attributes if column in chosen]
+            yield Analysis(self._data, ordered, goal, approximate=approximate)
 
     def _region(self, attributes: Names | None, beta: Number, region: str | None) -> Relation:
         chosen, level = self._data.select(attributes), precision(beta)

@@ -184,3 +184,7 @@ def test_imports_are_lazy(arguments, unwanted):
 def test_an_encoding_without_greek():
     done = run("summary", *TABLE, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert done.returncode == 0 and "0.9800" in done.stdout
+
+
+def test_a_mistyped_file_is_not_taken_for_a_table():
+    assert_refused(run("sql", "core", "loans.pq", "-d", "d", "--attributes", "a"), "loans.pq")

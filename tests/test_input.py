@@ -239,3 +239,27 @@ def test_results_stand_for_their_attributes():
         assert table.summary(table.core()).attributes == ("b",)
         with pytest.raises(roughsql.OptionError, match="list of names"):
             table.summary(0.8)
+
+
+def test_a_check_gives_the_summarys_notes():
+    with roughsql.table(pl.select(id=pl.int_range(50), d=pl.int_range(50) % 2), "d") as table:
+        assert "as with an identifier" in str(table.check())
+
+
+def test_na_may_be_a_number(tmp_path):
+    (path := tmp_path / "a.csv").write_text("a,d\n-999,0\n,1\n2,1\n")
+    assert roughsql.table(path, "d", na=-999).summary().conflicting == 2
+
+
+def test_a_database_file_may_have_any_name(tmp_path):
+    with duckdb.connect(path := tmp_path / "password_resets.duckdb") as database:
+        database.sql("CREATE TABLE t AS SELECT 1 AS a, 1 AS d")
+    with roughsql.table("t", "d", connection=path) as table:
+        assert table.summary().rows == 1
+
+
+def test_a_witness_gives_instants_in_utc(engine):
+    noon = dt.datetime(2024, 1, 1, 12, tzinfo=dt.UTC)
+    moments = [noon, noon + dt.timedelta(hours=1)]
+    with engine.table(pl.DataFrame({"a": moments, "d": [0, 1]})) as table:
+        assert sorted(row["a"] for row in table.core().witnesses["a"].rows) == moments

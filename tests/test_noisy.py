@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tables import for_tables, frame, positions
 
-from roughsql.algorithms import judge
+from roughsql.algorithms import judge, universe
+from roughsql.algorithms.budget import Budget
 
 RULES = {
     "sum": lambda a, b, c, e: (a + 2 * b + c * e) % 3,
@@ -79,3 +80,13 @@ def test_auto_finds_a_long_conjunction(embedded):
         assert table.reduct(epsilon="auto").attributes == table.attributes[:5]
         hurried = table.reduct(epsilon="auto", timeout=1e-9)
     assert not hurried.proven and "NOT FINISHED" in str(hurried)
+
+
+def test_auto_stops_between_batches_when_time_is_up(embedded, monkeypatch, caplog):
+    monkeypatch.setattr(universe, "SUBSETS_A_QUERY", 2)
+    monkeypatch.setattr("roughsql.analysis.Budget", lambda seconds: Budget(steps=12))
+    columns = {f"a{n}": [0, 1, 0, 1] for n in range(60)}
+    caplog.set_level("DEBUG", "roughsql.sql")
+    with embedded.table(pl.DataFrame(columns | {"d": [0] * 4})) as table:
+        assert not table.reduct(epsilon="auto").proven
+    assert 10 <= caplog.text.count("AS subset") // 2 < 20

@@ -1,5 +1,6 @@
 """Partitions, regions and the β profile, against the oracle."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import oracle
@@ -10,6 +11,7 @@ from tables import AWKWARD, NAN, A, B, C, for_tables, frame, names
 import roughsql
 from roughsql import row_sets
 from roughsql.algorithms import judge, universe
+from roughsql.queries import build, measures
 
 
 def ids(relation):
@@ -212,3 +214,19 @@ def test_large_tables_give_the_same_row_sets(engine, monkeypatch, tmp_path):
         monkeypatch.setattr(universe, "LARGE", 0)
         monkeypatch.setattr(universe, "EARLY_ROWS", 1)
         assert list(map(written, relations)) == expected
+
+
+def test_counts_stay_exact_past_32_bits(engine):
+    """Rows times β's denominator, and the weights of collapsed rows, get there first."""
+    n = pl.int_range(1_000)
+    with engine.table(pl.select(a=n % 2, d=n < 700 + n % 2 * 100)) as table:
+        assert table.summary(beta="0.699999999").positive == 1_000
+        assert table.conflict_set(beta="0.700000001").to_polars()["a"].to_list() == [0] * 500
+        data = table._data
+        with data.engine.analysis():
+            few = data.universe(data.attributes).collapsed([0])
+            scaled = build.named(build.times("n", 2**24), "n")
+            view = data.engine.view(build.select("c0", "code", scaled, source=few.source))
+            many = replace(few, rows=replace(few.rows, source=view), size=1_000 * 2**24)
+            assert many.summary([0], Fraction(3, 4)) == (2, 500 * 2**24)
+            assert many.measure([[0]], measures.majority_rows) == [750 * 2**24]

@@ -268,3 +268,7 @@ def test_a_share_is_never_rounded_to_all_or_nothing():
 def test_long_text_keeps_both_ends():
     assert abridged("question " * 20 + "42", 11) == "quest…on 42"
     assert abridged("顧客の年間収入と世帯", 9) == "顧客…世帯"
+
+
+def test_an_epsilon_of_zero_is_approximate_too(embedded, report):
+    assert "approximate reduct" in report(embedded.table(noisy()), epsilon=0).text("header")

@@ -17,7 +17,8 @@ from conftest import EMBEDDED
 from sqlglot import exp
 
 from roughsql.engines.base import Resources
-from roughsql.errors import OptionError, SourceError
+from roughsql.engines.duckdb import DuckDB
+from roughsql.errors import EngineError, OptionError, SourceError
 from roughsql.queries import build
 from roughsql.sources import ReadOptions, open_source
 from roughsql.sources.embedded import stage
@@ -319,7 +320,7 @@ def test_mismatches_say_why(tmp_path, database):
 
 def test_stage_writes_positional_parquet(tmp_path):
     (tmp_path / "t.csv").write_text("a,A\n1,?\n")
-    path, source = stage(tmp_path / "t.csv", None, Resources(), ReadOptions(na=["?"]), tmp_path)
+    path, source = stage(tmp_path / "t.csv", Resources(), ReadOptions(na=["?"]), tmp_path)
     assert pl.read_parquet(path).to_dicts() == [{"c0": 1, "c1": None}]
     assert [column.name for column in source.columns] == ["a", "A"]
     assert source.engine.closed
@@ -334,3 +335,10 @@ def test_files_on_duckdb_import_no_frame_library(write, tmp_path):
         "sys.exit(' '.join({'polars', 'pyarrow', 'pandas'} & set(sys.modules)) or 0)"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "t"], check=True)
+
+
+def test_a_failed_query_in_a_transaction_gives_its_own_reason():
+    with closing(DuckDB(Resources())) as engine:
+        engine.execute(exp.Transaction())
+        with pytest.raises(EngineError, match="boom"):
+            engine.arrays(exp.select(build.call("ERROR", build.text("boom"))))

@@ -127,6 +127,9 @@ def test_tables_and_selects(session):
     }.items():
         with pytest.raises(roughsql.RoughSQLError, match=message):
             roughsql.table(source, "d", connection=session)
+    for source in ("counts", "SELECT * FROM counts"):
+        with pytest.raises(roughsql.OptionError, match="--skip does not apply"):
+            roughsql.table(source, "d", connection=session, skip=1)
     assert session.catalog.dropTempView("counts")
 
 

@@ -110,6 +110,13 @@ def test_cuts_are_carried(start, csv, from_csv):
     assert tracker.delete(other).rows == 0
 
 
+def test_a_float32_on_a_cut_falls_where_the_table_puts_it(start):
+    table = pl.DataFrame({"x": pl.Series([0.0, 0.1, 0.2], dtype=pl.Float32), "d": [0, 0, 1]})
+    tracker = roughsql.Tracker.open(start(table, bins={"x": [0.1]}).path)
+    assert tracker.status().positive == 3
+    assert tracker.insert(table).positive == 6
+
+
 def test_a_new_value_falls_into_its_bin(start):
     tracker = start(pl.DataFrame({"age": [10, 30], "d": [0, 1]}), bins={"age": [18]})
     status = tracker.insert(pl.DataFrame({"age": [18.0, float("nan")], "d": [1, 0]}))

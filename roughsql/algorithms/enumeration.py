@@ -10,7 +10,7 @@ from roughsql.algorithms.hitting_sets import Hypergraph, mask
 from roughsql.algorithms.judge import Judge
 from roughsql.algorithms.reduct import complete, prune, reduct, start_for
 from roughsql.algorithms.shortest import first_edges, refutation
-from roughsql.algorithms.universe import progress
+from roughsql.progress import progress
 
 NARROW = 40  # attributes
 PATIENCE = 200  # how many more candidates may fail than pass in a round

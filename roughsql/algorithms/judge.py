@@ -14,9 +14,10 @@ from functools import cached_property
 from sqlglot import exp
 
 from roughsql.algorithms.forecast import Forecast
-from roughsql.algorithms.universe import Universe, progress
+from roughsql.algorithms.universe import Universe
 from roughsql.algorithms.working_set import WorkingSet
 from roughsql.errors import EngineError
+from roughsql.progress import progress
 from roughsql.queries import conflicts, keys, labels
 from roughsql.queries.build import select
 from roughsql.queries.conflicts import GRANULE

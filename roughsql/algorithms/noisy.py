@@ -15,8 +15,9 @@ from roughsql.algorithms.greedy import greedy
 from roughsql.algorithms.heuristics import gini
 from roughsql.algorithms.judge import Judge
 from roughsql.algorithms.reduct import complete
-from roughsql.algorithms.universe import Universe, progress
+from roughsql.algorithms.universe import Universe
 from roughsql.algorithms.working_set import Indexes, WorkingSet
+from roughsql.progress import progress
 from roughsql.queries import measures
 
 LOOKAHEAD = 4  # attributes that may be added at once, so that a parity of so many is found

@@ -9,7 +9,7 @@ from roughsql.algorithms.greedy import greedy, pruned
 from roughsql.algorithms.heuristics import Heuristic
 from roughsql.algorithms.judge import Judge
 from roughsql.algorithms.shortest import ShortestSearch
-from roughsql.algorithms.universe import progress
+from roughsql.progress import progress
 
 SHORTENING_STEPS = 1_500  # of the exact search, spent on a table that the working set holds whole
 CHEAP_CELLS = 100_000  # in a working set, up to which a third heuristic costs next to nothing

@@ -6,7 +6,7 @@ from contextlib import suppress
 from roughsql.algorithms.budget import Budget, Exhausted
 from roughsql.algorithms.hitting_sets import Hypergraph
 from roughsql.algorithms.judge import Judge
-from roughsql.algorithms.universe import progress
+from roughsql.progress import progress
 
 
 class ShortestSearch:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from roughsql.algorithms.judge import Judge
-from roughsql.algorithms.universe import Universe, progress
+from roughsql.algorithms.universe import Universe
+from roughsql.progress import progress
 from roughsql.queries import measures
 
 SINGLES_A_QUERY = 32  # Spark takes 64 columns in grouping sets
@@ -32,9 +33,11 @@ def losses(judge: Judge, core: Sequence[int]) -> dict[int, int]:
 
 def alone(universe: Universe, attributes: Sequence[int], beta: Fraction) -> list[tuple[int, ...]]:
     """For each attribute by itself: its number of values, positive rows and majority rows."""
-    found = []
-    for start in range(0, len(attributes), SINGLES_A_QUERY):
-        keys = [universe.rows.attributes[a] for a in attributes[start : start + SINGLES_A_QUERY]]
+    # Polars holds every column of a query's grouping sets in memory.
+    fitting = (universe.engine.resources.memory_bytes or 2**32) // (16 * universe.stored)
+    batch, found = max(1, min(SINGLES_A_QUERY, fitting)), []
+    for start in range(0, len(attributes), batch):
+        keys = [universe.rows.attributes[a] for a in attributes[start : start + batch]]
         rows = universe.engine.rows(measures.single_attributes(universe.rows, keys, beta))
         found += [row[1:] for row in sorted(rows)]
     return found

@@ -19,7 +19,8 @@ from roughsql.algorithms.hitting_sets import Hypergraph, mask
 from roughsql.algorithms.judge import Judge
 from roughsql.algorithms.reduct import reduct
 from roughsql.algorithms.shortest import refutation
-from roughsql.algorithms.universe import Universe, progress
+from roughsql.algorithms.universe import Universe
+from roughsql.progress import progress
 from roughsql.queries.labels import Labelling
 from roughsql.queries.measures import majority_rows, positive_rows
 

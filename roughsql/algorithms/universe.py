@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -18,8 +17,6 @@ from roughsql.queries.build import Node, most, op, total_if
 from roughsql.queries.cells import decision_counts
 from roughsql.queries.chain import Chain, Rows
 from roughsql.queries.values import CODE
-
-progress = logging.getLogger("roughsql.progress")
 
 # A query for many subsets holds all their groups at once, and takes time to plan.
 ROWS_A_QUERY = 2_000_000

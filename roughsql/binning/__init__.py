@@ -8,18 +8,19 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from roughsql.algorithms.universe import Universe, progress
+from roughsql.algorithms.universe import Universe
 from roughsql.binning import methods
 from roughsql.binning.histogram import Histogram
 from roughsql.dataset import Dataset, find
 from roughsql.errors import OptionError
+from roughsql.progress import progress
 from roughsql.queries.bins import Cuts
-from roughsql.sources.source import Column
+from roughsql.sources.source import NUMBERS, Column
 
 MAX_BINS = 1_000
 MAX_MDL_DECISIONS = 2_000
 DEFAULT_BINS = 4
-ORDERED = ("integer", "float", "decimal", "date", "timestamp")
+ORDERED = (*NUMBERS, "date", "timestamp")
 
 
 def discretise(data: Dataset, bins: Any) -> dict[Column, Cuts]:
@@ -115,7 +116,7 @@ def _points(column: Column, request: Any) -> list[Any]:
 
 
 def _typed(column: Column, text: str) -> Any:
-    if column.kind in ("integer", "decimal", "float"):
+    if column.kind in NUMBERS:
         if math.isnan(number := float(text)):
             raise ValueError
         if column.kind == "float" or not 1e-38 < abs(number) < 1e38:

@@ -1,6 +1,5 @@
 """A column's values as ordered cells, which the engine divides wherever more detail is wanted."""
 
-import datetime as dt
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -14,7 +13,7 @@ from roughsql.engines.base import Engine
 from roughsql.errors import OptionError
 from roughsql.queries.bins import Values, between, is_number
 from roughsql.queries.values import as_single
-from roughsql.sources.source import Column
+from roughsql.sources.source import NUMBERS, Column
 
 LISTED = 20_000  # rows whose values are few enough to fetch one by one
 CELLS = 4_096
@@ -64,7 +63,7 @@ class Histogram:
                 room -= sizes[cell] * (low != high)
                 continue
             values = self._values([(low, high)])
-            numeric = self.column.kind in ("integer", "float", "decimal")
+            numeric = self.column.kind in NUMBERS
             span = float(high) - float(low) if numeric else 0
             if 1e-300 < span < math.inf:
                 queries.append(values.by_width(float(low), (self._cells - 1) / span))
@@ -108,11 +107,4 @@ class Histogram:
                 f"Column {self.column.name!r} has fractions of a microsecond. "
                 "Round it, or give its cuts yourself."
             )
-        if self.column.kind == "date":
-            return [v.date() if isinstance(v, dt.datetime) else v for v in values]
-        if self.column.zoned:  # engines give such times in UTC
-            return [
-                v.replace(tzinfo=v.tzinfo or dt.UTC) if isinstance(v, dt.datetime) else v
-                for v in values
-            ]
-        return list(values)
+        return [self.column.value(value) for value in values]

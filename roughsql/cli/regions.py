@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from roughsql.cli import shared
@@ -110,19 +111,19 @@ def regions(
         raise OptionError("--region chooses the rows to write, so it needs --output.")
     result: Result
     if value is None:
-        result, every = table.summary(beta=beta), table.regions(beta=beta)
+        result, every = table.summary(beta=beta), partial(table.regions, beta=beta)
         parts = {
             "positive": table.positive_region(beta=beta),
             "conflicting": table.conflict_set(beta=beta),
         }
     else:
         result = found = table.approximate(value, beta=beta)
-        every = table.regions(beta=beta, value=value)
+        every = partial(table.regions, beta=beta, value=value)
         parts = {name: getattr(found, name) for name in found.sizes}
     if region and region not in parts:
         raise unknown("region" if value else "region without --value,", region, parts)
     if output:
-        (parts[region] if region else every).write(output, **writing)
+        (parts[region] if region else every()).write(output, **writing)
     return Written(result, output) if output else result
 
 

@@ -1,7 +1,5 @@
 """The command that prints SQL."""
 
-import re
-from pathlib import Path
 from typing import Any
 
 import click
@@ -12,10 +10,6 @@ from roughsql.cli.progress import reporting
 from roughsql.cli.shared import names, option
 from roughsql.errors import OptionError
 from roughsql.options import OPERATIONS
-
-_FILE = re.compile(
-    r"[/\\*]|\.(csv|tsv|txt|gz|parquet|jsonl?|ndjson|arrow|feather|xlsx?|arff)$", re.I
-)
 
 
 @click.command(epilog=f"OPERATION is one of {', '.join(OPERATIONS)}.")
@@ -45,9 +39,11 @@ def sql(
       roughsql sql core loans.csv -d default --exclude id
       roughsql sql conflicts bank.loans -d default --attributes income,term --dialect postgres
     """
+    from roughsql.sources.paths import looks_like_a_path
+
     if options["value"] is None:
         del options["value"]
-    if source and (options["connection"] or _FILE.search(source) or Path(source).exists()):
+    if source and (options["connection"] or looks_like_a_path(source)):
         if columns:
             raise OptionError("--columns is for SQL without data: a source brings its own.")
         with reporting(verbose), shared.opened(source, options) as opened:

@@ -117,7 +117,10 @@ class Engine(ABC):
 
     def _explain(self, error: BaseException) -> BaseException:
         """What to raise for one of `failures`."""
-        return EngineError(f"{self.name} failed: {first_line(error)}")
+        return self._refusal(first_line(error))
+
+    def _refusal(self, reason: str) -> EngineError:
+        return EngineError(f"{self.name} failed: {reason}", reason=reason)
 
     # What every engine shares.
 
@@ -125,6 +128,10 @@ class Engine(ABC):
         """The number of rows of a relation or a query."""
         [(n,)] = self.rows(select(count(), source=source))
         return int(n)
+
+    def any(self, source: str | Node, where: Node | None = None) -> bool:
+        """Whether a relation or a query has a row that meets the condition."""
+        return bool(self.rows(select(1, source=source, where=where, limit=1)))
 
     def view(self, query: exp.Query) -> str:
         """Name a query without running it."""
@@ -191,6 +198,15 @@ class Engine(ABC):
         except OSError as error:
             raise EngineError(f"Cannot make a temporary folder: {error}") from None
         return Path(self.cleanup.enter_context(folder))
+
+    @contextmanager
+    def closed_on_failure(self) -> Iterator[None]:
+        """For the time until someone else owns the engine."""
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise
 
     def lend(self) -> None:
         """Outlive the table: the user holds a native object that reads our relations."""

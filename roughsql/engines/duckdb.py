@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from decimal import Decimal
 from itertools import compress
 from pathlib import Path
@@ -48,6 +48,7 @@ class DuckDB(Engine):
         """With a relation for `connection`, `self.anchor` names it in SQL."""
         super().__init__(resources)
         self._tables: set[str] = set()
+        self._disabled: tuple[str, ...] = ()
         self.anchor = next(self._names)
         self._owned = connection is None
         self._worker = ThreadPoolExecutor(1)
@@ -130,20 +131,29 @@ class DuckDB(Engine):
         with self._planned_briefly():
             return self.run(query, _to_arrays)
 
-    @contextmanager
-    def _planned_briefly(self) -> Iterator[None]:
+    def _planned_briefly(self) -> AbstractContextManager[None]:
         """Narrowing each column's type costs a small or wide result more than it saves."""
+        return self.without_optimizer("compressed_materialization")
+
+    @contextmanager
+    def without_optimizer(self, name: str) -> Iterator[None]:
+        """A user's own connection keeps its settings."""
         self._require_open()
-        if self._owned:
-            self.lazy("SET disabled_optimizers = 'compressed_materialization'")
+        before = self._disabled
+        self._disable(*before, name)
         try:
             yield
         finally:
-            if self._owned:
-                self.lazy("RESET disabled_optimizers")
+            with suppress(duckdb.Error):  # a transaction has failed, and that is the news
+                self._disable(*before)
+
+    def _disable(self, *optimizers: str) -> None:
+        self._disabled = optimizers
+        if self._owned:
+            self.lazy(f"SET disabled_optimizers = '{','.join(optimizers)}'")
 
     def native(self, query: exp.Query, names: Sequence[str]) -> duckdb.DuckDBPyRelation:
-        sql = self.sql(_renamed(query, names))
+        sql = self.sql(build.renamed(query, names))
         with self.running(sql):
             return self.lazy(sql)
 
@@ -162,9 +172,11 @@ class DuckDB(Engine):
             rename_file(positional, names, path, form)
             return
         if form == "csv":
-            self.run(_renamed(query, names), lambda rows: rows.write_csv(str(path), header=True))
+            self.run(
+                build.renamed(query, names), lambda rows: rows.write_csv(str(path), header=True)
+            )
         else:
-            self.run(_renamed(query, names), lambda rows: rows.write_parquet(str(path)))
+            self.run(build.renamed(query, names), lambda rows: rows.write_parquet(str(path)))
 
     def _explain(self, error: BaseException) -> BaseException:
         if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
@@ -201,8 +213,3 @@ def _converted(
         return result
     picks = (form.format(f"#{n}") if yes else f"#{n}" for n, yes in enumerate(chosen, 1))
     return result.project(", ".join(picks))
-
-
-def _renamed(query: exp.Query, names: Sequence[str]) -> exp.Query:
-    pairs = zip(query.named_selects, names, strict=True)
-    return build.select(*(build.named(old, new or old) for old, new in pairs), source=query)

@@ -73,7 +73,7 @@ class Polars(Engine):
     def _lazy(self, query: exp.Query, names: Sequence[str] = ()) -> Iterator[pl.LazyFrame]:
         with self.running(query.sql(self.dialect)), self._budget():
             frame = self._plan(query, self._frames)
-            yield _renamed(frame, names) if names else frame
+            yield renamed(frame, names)
 
     @contextmanager
     def _budget(self) -> Iterator[None]:
@@ -126,7 +126,7 @@ class Polars(Engine):
 
     def write(self, query: exp.Query, names: Sequence[str], path: Path, form: FileFormat) -> None:
         with self._lazy(query, names) as frame:
-            _sink(frame, path, form)
+            sink(frame, path, form)
 
     def _explain(self, error: BaseException) -> BaseException:
         if "No space left" in str(error):
@@ -148,7 +148,7 @@ def to_array(series: pl.Series) -> NDArray[Any]:
 
 def rename_file(parquet: Path, names: Sequence[str], path: Path, form: FileFormat) -> None:
     """Move a Parquet file to `path`, with its columns called `names`."""
-    _sink(_renamed(pl.scan_parquet(parquet, glob=False), names), path, form)
+    sink(renamed(pl.scan_parquet(parquet, glob=False), names), path, form)
     parquet.unlink()
 
 
@@ -156,11 +156,13 @@ def _is_hash(call: exp.Anonymous) -> bool:
     return call.name == FINGERPRINT
 
 
-def _renamed(frame: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
+def renamed(frame: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
+    if not names:
+        return frame
     return frame.rename(dict(zip(frame.collect_schema(), names, strict=True)))
 
 
-def _sink(frame: pl.LazyFrame, path: Path, form: FileFormat) -> None:
+def sink(frame: pl.LazyFrame, path: Path, form: FileFormat) -> None:
     if form == "csv":
         frame.sink_csv(path)
     else:

@@ -21,6 +21,7 @@ from sqlglot import exp
 
 from roughsql.engines import postgres_values
 from roughsql.engines.base import Engine, FileFormat, Resources, exhausted, first_line
+from roughsql.engines.polars import renamed, sink
 from roughsql.errors import EngineError, OptionError
 from roughsql.queries import build
 from roughsql.queries.build import Node
@@ -167,7 +168,7 @@ class Postgres(Engine):
         fields = (self.stand_ins.get(column.name, column).copy() for column in columns)
         # Seed 0 would hash 0.0 as NULL. A record's hash is linear in its fields, so mix it again.
         record = build.call("HASH_RECORD_EXTENDED", build.call("ROW", *fields), 2)
-        return build.call("HASHTEXTEXTENDED", build.cast(record, exp.DType.TEXT), 0)
+        return build.call("HASHTEXTEXTENDED", build.as_text(record), 0)
 
     def _create(self, name: str, query: exp.Query, *, stored: bool) -> None:
         if stored and self._depth and self.writable:
@@ -200,7 +201,7 @@ class Postgres(Engine):
             listed = "{" + ",".join("NULL" if v is None else str(v) for v in values) + "}"
             dtype = exp.DataType.build(postgres_values.type_name(oid) + "[]", self.dialect)
             array = exp.Cast(this=build.text(listed), to=dtype)
-            items.append(build.named(exp.Anonymous(this="UNNEST", expressions=[array]), name))
+            items.append(build.named(build.call("UNNEST", array), name))
         return exp.Select(expressions=items)
 
     def _drop(self, name: str) -> None:
@@ -220,8 +221,7 @@ class Postgres(Engine):
     def native(self, query: exp.Query, names: Sequence[str]) -> SQL:
         """A statement for the user's own cursor. It needs nothing of ours to run."""
         self._require_open()
-        items = (build.named(*pair) for pair in zip(query.named_selects, names, strict=True))
-        return SQL(self.standalone(build.select(*items, source=query)))
+        return SQL(self.standalone(build.renamed(query, names)))
 
     @contextmanager
     def _copied(
@@ -237,7 +237,7 @@ class Postgres(Engine):
                     file.write(",".join(f"c{n}" for n in range(len(oids))).encode() + b"\n")
                     file.writelines(copy)
                 frame = postgres_values.scan_copy(path, oids, binary=form != "csv")
-                yield frame.rename(dict(zip(frame.collect_schema(), names, strict=bool(names))))
+                yield renamed(frame, names)
         finally:
             path.unlink(missing_ok=True)
 
@@ -247,7 +247,7 @@ class Postgres(Engine):
 
     def write(self, query: exp.Query, names: Sequence[str], path: Path, form: FileFormat) -> None:
         with self._copied(query, names, form) as frame:
-            (frame.sink_csv if form == "csv" else frame.sink_parquet)(path)
+            sink(frame, path, form)
 
     def _explain(self, error: BaseException) -> BaseException:
         if self.connection.broken:

@@ -19,7 +19,7 @@ from pyspark.sql import DataFrame
 from sqlglot import exp
 
 from roughsql.engines.base import Engine, FileFormat, Resources, exhausted, first_line
-from roughsql.engines.polars import to_array
+from roughsql.engines.polars import sink, to_array
 from roughsql.engines.spark_session import activated, session_for
 from roughsql.errors import EngineError
 from roughsql.queries import build
@@ -82,7 +82,7 @@ class Spark(Engine):
     def _hash(self, columns: list[Node]) -> Node:
         # XXHASH64 skips a NULL, so that (NULL, 1) would hash as (1, NULL) does.
         flags = [build.is_null(column.copy()) for column in columns]
-        return exp.Anonymous(this="XXHASH64", expressions=[*columns, *flags])
+        return build.call("XXHASH64", *columns, *flags)
 
     def _create(self, name: str, query: exp.Query, *, stored: bool) -> None:
         with self._lazy(query) as frame:
@@ -127,13 +127,13 @@ class Spark(Engine):
                 parts.append(self.scratch / f"slice-{number}.parquet")
                 _fetch(part, names).write_parquet(parts[-1], compression="lz4")
             whole = pl.scan_parquet(parts, glob=False, hive_partitioning=False)
-            (whole.sink_csv if form == "csv" else whole.sink_parquet)(path)
+            sink(whole, path, form)
             for file in parts:
                 file.unlink()
 
     def _slices(self, query: exp.Query, width: int) -> Iterator[DataFrame]:
         """The result in order, in at least one slice."""
-        position = exp.Anonymous(this="MONOTONICALLY_INCREASING_ID")
+        position = build.call("MONOTONICALLY_INCREASING_ID")
         # An ORDER BY in a subquery still orders the positions.
         numbered = build.select(exp.Star(), build.named(position, "roughsql_row"), source=query)
         frame = self.session.table(self.materialise(numbered))
@@ -158,7 +158,7 @@ class Spark(Engine):
         lost = isinstance(error, ConnectionError) or type(error) is Py4JError
         if lost or "UNAVAILABLE" in report or "RETRIES_EXCEEDED" in reason:
             return EngineError("Spark cannot be reached, so there is no answer.")
-        return EngineError(f"Spark failed: {reason}")
+        return self._refusal(reason)
 
 
 def _fetch(frame: DataFrame, names: Sequence[str]) -> pl.DataFrame:

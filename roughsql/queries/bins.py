@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from math import nan
 from typing import Any
 
@@ -46,19 +45,28 @@ class Cuts:
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
-        ends = ["-inf", *(_spelled(point) for point in self.points)]
-        return (*(f"({low}, {high}]" for low, high in pairwise(ends)), f"({ends[-1]}, inf)")
+        return tuple(self.label(n, n) for n in range(len(self.points) + 1))
+
+    def label(self, first: int, last: int) -> str:
+        """The interval that the bins from `first` to `last` make up."""
+        low = _spelled(self.points[first - 1]) if first else "-inf"
+        return (
+            f"({low}, {_spelled(self.points[last])}]"
+            if last < len(self.points)
+            else f"({low}, inf)"
+        )
 
     @cached_property
-    def _bounds(self) -> list[Any]:
-        return [max(point, as_single(point)) if self.single else point for point in self.points]
+    def bounds(self) -> tuple[Any, ...]:
+        """What values are compared with."""
+        return tuple(max(p, as_single(p)) if self.single else p for p in self.points)
 
     def __str__(self) -> str:
         return " ".join(self.labels)
 
     def bin(self, name: str, *, raw: bool = False) -> Node:
         """The label of the column's value. `raw` is as in `is_nan`."""
-        below = zip(self._bounds, self.labels, strict=False)
+        below = zip(self.bounds, self.labels, strict=False)
         return case(
             *([(is_nan(name, raw=raw), text("NaN"))] if self.floating else []),
             *((compared(exp.LTE, name, point), text(label)) for point, label in below),
@@ -67,9 +75,9 @@ class Cuts:
 
     def within(self, name: str, first: int, last: int) -> Node:
         """That the column's value is in one of the bins `labels[first]` to `labels[last]`."""
-        tests = [compared(exp.GT, name, self._bounds[first - 1])] if first else []
+        tests = [compared(exp.GT, name, self.bounds[first - 1])] if first else []
         if last < len(self.points):
-            tests.append(compared(exp.LTE, name, self._bounds[last]))
+            tests.append(compared(exp.LTE, name, self.bounds[last]))
         elif self.floating or not tests:
             tests.append(is_number(name, floating=self.floating))
         return fold(exp.And, tests)

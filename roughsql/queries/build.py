@@ -116,6 +116,14 @@ def cast(term: Term, to: exp.DType) -> Node:
     return exp.Cast(this=node(term), to=exp.DataType(this=to))
 
 
+def try_cast(term: Term, to: exp.DType) -> Node:
+    return exp.TryCast(this=node(term), to=exp.DataType(this=to))
+
+
+def as_text(term: Term) -> Node:
+    return cast(term, exp.DType.TEXT)
+
+
 def bigint(term: Term) -> Node:
     return cast(term, exp.DType.BIGINT)
 
@@ -219,6 +227,12 @@ def select(
         order=ordering(order) if order else None,
         limit=None if limit is None else exp.Limit(expression=node(limit)),
     )
+
+
+def renamed(query: exp.Query, names: Sequence[str]) -> exp.Select:
+    """A query, with its columns called `names`; an empty one stays as it was."""
+    pairs = zip(query.named_selects, names, strict=True)
+    return select(*(named(old, new or old) for old, new in pairs), source=query)
 
 
 def union_all(queries: Sequence[exp.Query]) -> exp.Query:

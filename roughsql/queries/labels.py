@@ -12,9 +12,9 @@ from sqlglot import exp
 from roughsql.queries.build import (
     Node,
     Term,
+    as_text,
     bigint,
     case,
-    cast,
     coalesce,
     fold,
     least,
@@ -52,7 +52,7 @@ def lower(share: Share, beta: Fraction) -> Node:
 
 def upper(share: Share, beta: Fraction) -> Node:
     """The decisions with inclusion > 1 − β."""
-    return _listed(case((in_upper(share.n, share.size, beta), _text(share.code))), share)
+    return _listed(case((in_upper(share.n, share.size, beta), as_text(share.code))), share)
 
 
 def generalized(share: Share, beta: Fraction) -> Node:
@@ -66,11 +66,11 @@ def distribution(share: Share, beta: Fraction) -> Node:
     Not every engine has GCD, so a share is its first 78 binary digits, by long division.
     Two fractions with denominators below 2³⁷ that agree so far are equal.
     """
-    parts: list[Term] = [_text(share.code)]
+    parts: list[Term] = [as_text(share.code)]
     rest: Term = share.n
     for _ in range(3):
         scaled = times(rest, 2**26)
-        parts += [text(":"), _text(bigint(op(exp.IntDiv, scaled.copy(), share.size)))]
+        parts += [text(":"), as_text(bigint(op(exp.IntDiv, scaled.copy(), share.size)))]
         rest = op(exp.Mod, scaled, share.size)
     return _listed(fold(exp.DPipe, parts), share)
 
@@ -124,10 +124,6 @@ def labelled(chain: Chain, labelling: Labelling) -> exp.Select:
 def granules(rows: Rows, labelling: Labelling) -> exp.Select:
     chain = Chain(rows)
     return chain.finish(labelled(chain, labelling))
-
-
-def _text(term: Term) -> Node:
-    return cast(term, exp.DType.TEXT)
 
 
 def _listed(item: Node, share: Share) -> Node:

@@ -63,10 +63,6 @@ def minding_nan(condition: Node, name: str, *, wanted: bool) -> Node:
     return fold(exp.And, [*bounds, negated(is_nan(name, raw=True))])
 
 
-def as_text(term: Term) -> Node:
-    return cast(term, exp.DType.TEXT)
-
-
 def parsed(spelled: Node, kind: str) -> Node:
     """Text as a value of another kind."""
     if kind == "boolean":

@@ -104,7 +104,7 @@ def gather(
 
 
 def _ruling(table: Table, reduct: Reduct, beta: Fraction) -> Ruling:
-    majority = bool(reduct.epsilon) and beta == 1  # few of its classes are free of exceptions
+    majority = reduct.approximate and beta == 1  # few of its classes are free of exceptions
     try:
         return Ruling(table.rules(reduct.attributes, beta=beta, majority=majority))
     except EngineError:

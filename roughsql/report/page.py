@@ -53,12 +53,12 @@ def _charts(found: Findings) -> Iterator[tuple[str, Markup]]:
 def _steps(reduct: Reduct, commonest: float) -> list[Bar]:
     """A bar a step, with its gain solid. The last steps of a long reduct share one."""
     levels = [
-        (f"{n}. {step.attribute}", (step.accuracy if reduct.epsilon else step.gamma) or 0)
+        (f"{n}. {step.attribute}", (step.accuracy if reduct.approximate else step.gamma) or 0)
         for n, step in enumerate(reduct.steps, 1)
     ]
     if len(levels) > BARS:
         levels[BARS - 1 :] = [(f"the other {len(levels) - BARS + 1:,} columns", levels[-1][1])]
-    unaided = commonest if reduct.epsilon else levels[0][1] - (reduct.steps[0].gain or 0)
+    unaided = commonest if reduct.approximate else levels[0][1] - (reduct.steps[0].gain or 0)
     before = [unaided, *(level for _, level in levels)]
     return [
         Bar(label, percent(level), level, start=min(start, level), reach=level)

@@ -91,6 +91,10 @@ class Reduct(Result):
     epsilon: Fraction | str | None = None
     accuracy: float | None = None  # of the classes' majority votes; leave-one-out with "auto"
 
+    @property
+    def approximate(self) -> bool:
+        return self.epsilon is not None
+
     def lines(self) -> Iterable[str]:
         size = f"{len(self.attributes)} of {counted(self.candidates, 'attribute')}"
         yield f"{self._title()}, {size}: {listed(self.attributes)}"
@@ -118,7 +122,7 @@ class Reduct(Result):
 
     def _steps(self) -> list[str]:
         figures: dict[str, list[str]] = {}
-        if self.epsilon is not None:
+        if self.approximate:
             figures[self._accuracy()] = [decimal(step.accuracy) for step in self.steps]
         elif self.steps[0].gamma is not None:
             figures["γ"] = [decimal(step.gamma) for step in self.steps]

@@ -54,6 +54,10 @@ class Check(Result):
     def __bool__(self) -> bool:
         return self.passed
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.summary.notes
+
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | self.summary.to_dict()
 

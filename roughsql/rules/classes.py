@@ -1,6 +1,5 @@
 """U/R with its decision counts, grouped by the engine and coded the same way on each."""
 
-import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import nan
@@ -118,11 +117,5 @@ def _coded(
         ordered += [value for value in (nan, None) if value in found]
     place = {value: n for n, value in enumerate(ordered)}
     places = np.array([place[value] for value in found], np.int32)
-    return [_plain(data, column, value) for value in ordered], places[codes]
-
-
-def _plain(data: Dataset, column: Column, value: Any) -> Any:
-    """A value that means the same in SQL in any session."""
-    if isinstance(value, dt.datetime) and column.zoned:
-        return value.astimezone(dt.UTC) if value.tzinfo else value.replace(tzinfo=dt.UTC)
-    return str(value) if isinstance(value, UUID) else data.value(column, value)
+    plain = [str(value) if isinstance(value, UUID) else column.value(value) for value in ordered]
+    return plain, places[codes]

@@ -44,10 +44,12 @@ def induce(
         if column not in data.cuts:
             return Condition(column.name, values[first])
         if first >= classes.bins[a]:
-            return Condition(column.name, values[first] and nan)  # the bin of NULL or of NaN
-        ends = (None, *data.cuts[column].points, None)
-        label = f"{values[first].partition(', ')[0]}, {values[last].partition(', ')[2]}"
-        return Condition(column.name, label, (first, last), ends[first], ends[last + 1])
+            return Condition(column.name, None if values[first] is None else nan)
+        cuts = data.cuts[column]
+        ends = (None, *cuts.points, None)
+        return Condition(
+            column.name, cuts.label(first, last), (first, last), ends[first], ends[last + 1]
+        )
 
     rules = tuple(
         Rule(

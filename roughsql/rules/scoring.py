@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,10 +52,8 @@ class Scorer:
         texts = [name for name, column in self.columns.items() if column.kind == "text"]
         reading = ReadOptions(expected=tuple(self.columns), text=texts, **layout)
         opened = open_source(source, engine, connection, resources, reading)
-        with ExitStack() as on_failure:
-            on_failure.callback(opened.engine.close)
+        with opened.engine.closed_on_failure():
             found = {name: _counterpart(opened, name) for name in self.columns}
-            on_failure.pop_all()
         moments = {n: c.zoned for n, c in found.items() if _are_moments(c, self.columns[n])}
         added = unused("prediction", {column.name.casefold() for column in opened.columns})
 
@@ -133,7 +130,7 @@ class Scorer:
         numbers = trees.numbers_among(self.na)
         if name in self.incomplete and len(numbers) < len(self.na):
             # Loaded as it is, a column with a `?` is text; loaded with care, it is numbers.
-            return null_if(trees.parsed(null_if(trees.as_text(value), self.na), kind), numbers)
+            return null_if(trees.parsed(null_if(build.as_text(value), self.na), kind), numbers)
         return null_if(value, numbers)
 
     def _converted(self, column: Column, name: str, trained: Column) -> Node:
@@ -145,13 +142,13 @@ class Scorer:
         if _are_moments(column, trained):
             return value
         if "single" in (have, want) and have != want and {column.kind, trained.kind} == {"float"}:
-            value = trees.parsed(trees.as_text(value), want)  # 0.1 is 0.1 at either width
+            value = trees.parsed(build.as_text(value), want)  # 0.1 is 0.1 at either width
         elif column.kind in NUMBERS and trained.kind in NUMBERS:
             if trained.kind == "float" and column.kind != "float":
                 value = trees.parsed(value, want)
         elif have != want and "other" not in (have, want):
             # An integer's rule cannot match 1.5, but 1.5 is no error.
-            value = trees.parsed(trees.as_text(value), "float" if want == "integer" else want)
+            value = trees.parsed(build.as_text(value), "float" if want == "integer" else want)
         if trained.kind in NUMBERS and self.na_in_numbers:
             value = null_if(value, trees.numbers_among(self.na))
         return value

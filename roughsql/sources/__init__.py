@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -41,15 +40,12 @@ def open_source(
         opened = _open_spark(source, connection, resources, options, home)
     else:
         opened = embedded.open_embedded(source, engine, connection, resources, options)
-    with ExitStack() as on_failure:
-        on_failure.callback(opened.engine.close)
-        opened = replace(
+    with opened.engine.closed_on_failure():
+        return replace(
             with_nulls(opened, options.na),
             path=path_of(source, engine, connection),
             hides_files=engine != "postgres" and _hides_files(source, connection),
         )
-        on_failure.pop_all()
-    return opened
 
 
 def path_of(source: Any, engine: str | None, connection: Any) -> Path | None:
@@ -116,10 +112,8 @@ def _open_spark(
 ) -> Source:
     if connection is not None and home != "spark":
         raise OptionError("The spark engine takes a SparkSession as its connection.")
-    if home == "spark" and not isinstance(source, str | os.PathLike):
-        options.allow("a frame")
     _require("pyspark", "spark")
     from roughsql.sources.spark import open_spark
 
-    stage = partial(embedded.stage, source, None, resources, options)
-    return open_spark(source, connection, resources, stage)
+    stage = partial(embedded.stage, source, resources, options)
+    return open_spark(source, connection, resources, options, stage)

@@ -13,6 +13,7 @@ from roughsql.errors import SourceError
 from roughsql.queries import build
 from roughsql.queries.build import Node
 from roughsql.sources import sql
+from roughsql.sources.failures import reading
 from roughsql.sources.names import check_names, sql_names
 from roughsql.sources.partitions import Partition, partitions
 from roughsql.sources.paths import Files
@@ -73,8 +74,6 @@ def _origin(files: Files, stored: Sequence[str], extra: Sequence[Partition]) -> 
 def _scan_polars(files: Files, engine: Engine) -> tuple[pl.LazyFrame, list[str], list[Partition]]:
     import polars as pl
 
-    from roughsql.sources.staging import reading
-
     def scan(paths: Sequence[Any]) -> pl.LazyFrame:
         if files.format == "Parquet":
             return pl.scan_parquet(list(paths), glob=False, hive_partitioning=False)
@@ -108,10 +107,10 @@ def _scan_ipc(path: Any) -> pl.LazyFrame:
 def _duckdb_schemas(files: Files, engine: Engine) -> dict[str, Schema]:
     """Each distinct schema, by a file that has it. A scan would rename `A` beside `a`."""
     fields = ("name", "num_children", "duckdb_type")
-    entry = exp.Anonymous(this="ROW", expressions=build.nodes(("column_id", *fields)))
+    entry = build.call("ROW", "column_id", *fields)
     by_file = build.select(
         "file_name",
-        build.named(sql.call("LIST_SORT", sql.call("LIST", entry)), "entries"),
+        build.named(sql.apply("LIST_SORT", sql.apply("LIST", entry)), "entries"),
         source=sql.scan("parquet_schema", files.patterns),
         group=["file_name"],
     )

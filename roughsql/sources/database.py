@@ -18,9 +18,9 @@ from roughsql.queries import build
 from roughsql.queries.build import Node
 from roughsql.queries.values import is_nan
 from roughsql.sources import in_duckdb, sql, statement
+from roughsql.sources.failures import reading
 from roughsql.sources.names import check_names, keys, sql_names
 from roughsql.sources.source import Column, Source
-from roughsql.sources.staging import reading
 
 
 def connect(source: Any, connection: Any, resources: Resources) -> DuckDB:
@@ -58,10 +58,10 @@ def _table_name(rows: Node) -> str:
 
 
 def _attach(engine: DuckDB, given: str) -> None:
-    if "://" in given or "password" in given.lower():  # not to be echoed
-        raise OptionError("--connect takes a DuckDB file or a postgresql:// URL.")
     path = Path(given).expanduser().absolute()
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (never raises, even for a long URL)
+        if "://" in given or "password" in given.lower():  # not to be echoed
+            raise OptionError("--connect takes a DuckDB file or a postgresql:// URL.")
         raise SourceError(f"No such DuckDB file: {given!r}.")
     # Its usual name, which queries may use, unless DuckDB has taken that.
     stem = path.name.strip(".").partition(".")[0]
@@ -177,8 +177,8 @@ def _collated(engine: DuckDB, rows: Node, width: int) -> set[str]:
     if not text:
         return set()
     probe = build.text("Ée\u0301")
-    hashes = (sql.call("HASH", build.coalesce(key, probe.copy())) for key in text)
-    one_row = exp.Select(expressions=[build.named(sql.call("HASH", _bytewise(probe.copy())), "n")])
+    hashes = (sql.apply("HASH", build.coalesce(key, probe.copy())) for key in text)
+    one_row = exp.Select(expressions=[build.named(sql.apply("HASH", _bytewise(probe.copy())), "n")])
     no_rows = build.relation(build.select(source=positional, limit=0), "roughsql_empty")
     joined = [build.join(no_rows, exp.true(), "LEFT")]
     plain, *found = engine.rows(build.select("n", *hashes, source=one_row, joins=joined))[0]

@@ -10,9 +10,10 @@ from typing import Any
 from roughsql.engines.base import Engine, Resources
 from roughsql.errors import SourceError
 from roughsql.sources import frames, paths
+from roughsql.sources.failures import reading
 from roughsql.sources.options import ReadOptions
 from roughsql.sources.source import Source
-from roughsql.sources.staging import adopt_staged, new_file, reading
+from roughsql.sources.staging import adopt_staged, new_file
 
 
 def open_embedded(
@@ -30,12 +31,12 @@ def open_embedded(
 
 
 def stage(
-    source: Any, connection: Any, resources: Resources, options: ReadOptions, folder: Path
+    source: Any, resources: Resources, options: ReadOptions, folder: Path
 ) -> tuple[Path, Source]:
     """Copy a source to one Parquet file in `folder`, for an engine that cannot read it."""
     from roughsql.sources.in_duckdb import export
 
-    opened = open_embedded(source, "duckdb", connection, resources, options)
+    opened = open_embedded(source, "duckdb", None, resources, options)
     with closing(opened.engine):
         export(opened, path := folder / "staged.parquet")
     return path, opened

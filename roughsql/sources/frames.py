@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, cast
 
 from roughsql.engines.base import Engine
 from roughsql.queries import build
+from roughsql.sources.failures import reading
 from roughsql.sources.names import check_names, keys
 from roughsql.sources.source import Source
-from roughsql.sources.staging import adopt_staged, new_file, reading
+from roughsql.sources.staging import adopt_staged, new_file
 
 if TYPE_CHECKING:
     from roughsql.engines.duckdb import DuckDB

@@ -40,7 +40,7 @@ def adopt(engine: DuckDB, rows: Node, names: Sequence[str], label: str) -> Sourc
     items, columns = [], []
     for key, name, (_, dtype) in zip(keys(len(names)), names, describe(engine, rows), strict=True):
         as_text = dtype.id in ("enum", "null") or str(dtype) in ('"NULL"', "JSON")
-        items.append(build.named(build.cast(key, exp.DType.TEXT) if as_text else key, key))
+        items.append(build.named(build.as_text(key) if as_text else key, key))
         kind: Kind = "text" if as_text else _kind(dtype)
         zoned = dtype.id in ("timestamp with time zone", "timestamptz_ns")
         columns.append(Column(key, name, kind, dtype.id.upper(), zoned=zoned))
@@ -61,7 +61,7 @@ def _portable(key: str, dtype: DuckDBPyType) -> Node:
     if dtype.id in ("hugeint", "uhugeint"):  # Parquet would hold them as doubles
         return exp.Cast(this=build.column(key), to=exp.DataType.build("DECIMAL(38, 0)"))
     if _kind(dtype) in ("other", "ungroupable") and dtype.id not in (*_NESTED, "blob", "time"):
-        return build.cast(key, exp.DType.TEXT)
+        return build.as_text(key)
     return build.column(key)
 
 

@@ -31,7 +31,7 @@ class Partition:
     def read_from(self, path_column: str) -> Node:
         """Its value, in DuckDB."""
         pattern = rf".*[/\\]{re.escape(self.folder)}=([^/\\]*)[/\\]"
-        value = sql.call("URL_DECODE", sql.call("REGEXP_EXTRACT", path_column, pattern, 1))
+        value = sql.apply("URL_DECODE", sql.apply("REGEXP_EXTRACT", path_column, pattern, 1))
         value = sql.null_if(value, [_NULL] if None in self.values else [])
         return build.cast(value, exp.DType.BIGINT) if self.is_integer else value
 

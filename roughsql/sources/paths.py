@@ -36,6 +36,14 @@ class Files:
         return [glob.escape(str(path)) for path in self.paths]
 
 
+def looks_like_a_path(text: str) -> bool:
+    """As against the name of a table, which may hold a dot too."""
+    suffix = Path(text).suffix.lower()
+    return (
+        suffix in (*_FORMATS, ".txt", ".gz") or bool(set(text) & set("/\\*")) or Path(text).exists()
+    )
+
+
 def find(source: str | os.PathLike[str]) -> Files:
     given = os.fspath(source)
     if re.match(r"\w\w+://", given):

@@ -1,7 +1,7 @@
 """A table, view or SELECT in PostgreSQL."""
 
 import re
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +13,9 @@ from roughsql.errors import EngineError, SourceError, unknown
 from roughsql.queries import build
 from roughsql.queries.build import Node
 from roughsql.sources import sql, statement
+from roughsql.sources.failures import reading
 from roughsql.sources.names import check_names, keys
 from roughsql.sources.source import Column, Kind, Source
-from roughsql.sources.staging import reading
 
 _ZONED = "timestamp with time zone"
 _KINDS: dict[str, Kind] = {
@@ -54,13 +54,9 @@ class Type:
 
 
 def open_postgres(source: str, connection: Any, resources: Resources) -> Source:
-    with ExitStack() as on_failure:
-        engine = Postgres(resources, connection)
-        on_failure.callback(engine.close)
-        with engine.transaction():
-            opened = _open(engine, source)
-        on_failure.pop_all()
-    return opened
+    engine = Postgres(resources, connection)
+    with engine.closed_on_failure(), engine.transaction():
+        return _open(engine, source)
 
 
 def _open(engine: Postgres, text: str) -> Source:
@@ -154,22 +150,22 @@ def _type(engine: Postgres, oid: int, rows: Node, key: str) -> Type:
         return Type(name, "text" if is_text else _KINDS[name])
     if not works(build.select(key, source=rows.copy(), group=[key], order=[key], limit=0)):
         return Type(name, "ungroupable")
-    hashed = sql.call("HASH_RECORD_EXTENDED", sql.call("ROW", _null_like(rows, key)), 0)
+    hashed = sql.apply("HASH_RECORD_EXTENDED", sql.apply("ROW", _null_like(rows, key)), 0)
     return Type(name, "other", works(exp.Select(expressions=[hashed])))
 
 
 def _stand_in(key: str, dtype: Type) -> Node:
     """What to hash for a column: something that is equal exactly when its values are."""
     if dtype.name == "bigint":  # its own hash folds it to 32 bits, so that 2³² collides with 1
-        return sql.call("INT8SEND", key)
+        return sql.apply("INT8SEND", key)
     if dtype.name == "numeric":  # its own hash ignores the sign
-        return build.cast(sql.call("TRIM_SCALE", key), exp.DType.TEXT)
-    return build.column(key) if dtype.hashable else build.cast(key, exp.DType.TEXT)
+        return build.cast(sql.apply("TRIM_SCALE", key), exp.DType.TEXT)
+    return build.column(key) if dtype.hashable else build.as_text(key)
 
 
 def _bytewise(column: Column, name: str) -> Node:
     """Text as every engine compares and orders it."""
-    value = name if column.dtype in _PLAIN_TEXT else build.cast(name, exp.DType.TEXT)
+    value = name if column.dtype in _PLAIN_TEXT else build.as_text(name)
     return exp.Collate(this=build.node(value), expression=build.identifier("C"))
 
 
@@ -178,7 +174,7 @@ def _loose(engine: Postgres, columns: tuple[Column, ...], rows: Node) -> list[Co
     loose = {name for (name,) in engine.ask(_LOOSE_COLLATIONS)}
 
     def collation(column: Column) -> str:
-        asked = sql.call("PG_COLLATION_FOR", _null_like(rows, column.key))
+        asked = sql.apply("PG_COLLATION_FOR", _null_like(rows, column.key))
         return str(engine.rows(exp.Select(expressions=[asked]))[0][0])
 
     return [

@@ -1,9 +1,10 @@
 """A table once it is open: a relation in an engine, and what is known of its columns."""
 
+import datetime as dt
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from roughsql.engines.base import Engine
 from roughsql.queries.build import Node
@@ -27,7 +28,7 @@ class Column:
     key: str  # its name in the engine: c0, c1, …, so that no name of the user's can go wrong
     name: str  # the user's own name
     kind: Kind
-    dtype: str  # the engine's word for its type, for messages
+    dtype: str  # the engine's own word for its type
     sql_name: str | None = None  # its name in `Source.origins`, where that is not `name`
     case_twins: tuple[str, str] | None = None  # two of its values that differ only by case
     iso_dates: bool = False  # text that is ISO dates or timestamps throughout, so sorts by time
@@ -37,6 +38,14 @@ class Column:
     def single(self) -> bool:
         """Whether it holds 32-bit floats."""
         return self.kind == "float" and self.dtype.lower() in ("float", "float32", "real")
+
+    def value(self, fetched: Any) -> Any:
+        """A value from `Engine.arrays`, as users know it. An instant is in UTC on every engine."""
+        if not isinstance(fetched, dt.datetime):
+            return fetched
+        if self.zoned:
+            return fetched.astimezone(dt.UTC) if fetched.tzinfo else fetched.replace(tzinfo=dt.UTC)
+        return fetched.date() if self.kind == "date" else fetched
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,11 +19,12 @@ from roughsql.errors import OptionError, SourceError
 from roughsql.queries import build
 from roughsql.queries.build import Node
 from roughsql.sources import paths, statement
+from roughsql.sources.failures import reading
 from roughsql.sources.frames import is_a
 from roughsql.sources.names import check_names, keys, sql_names
+from roughsql.sources.options import ReadOptions
 from roughsql.sources.partitions import Partition, partitions
 from roughsql.sources.source import Column, Kind, Source
-from roughsql.sources.staging import reading
 
 Stage = Callable[[Path], tuple[Path, Source]]
 
@@ -42,7 +43,9 @@ _KINDS: dict[type[types.DataType], Kind] = {
 }
 
 
-def open_spark(source: Any, connection: Any, resources: Resources, stage: Stage) -> Source:
+def open_spark(
+    source: Any, connection: Any, resources: Resources, options: ReadOptions, stage: Stage
+) -> Source:
     if is_frame := is_a(source, "pyspark", "DataFrame"):
         if connection not in (None, source.sparkSession):
             raise OptionError("A Spark DataFrame brings its own session. Give no connection.")
@@ -53,9 +56,10 @@ def open_spark(source: Any, connection: Any, resources: Resources, stage: Stage)
     has_catalog = connection is not None or running_session() is not None
     if is_text and not (has_catalog or is_url or query):
         paths.find(source)  # a mistyped path need not wait for Spark to start
-    with ExitStack() as on_failure:
-        engine = Spark(resources, connection)
-        on_failure.callback(engine.close)
+    if is_frame or query or is_url:
+        options.allow("a frame" if is_frame else "a query" if query else "Parquet files")
+    engine = Spark(resources, connection)
+    with engine.closed_on_failure():
         if is_frame:
             opened = _read(engine, "the frame", lambda: source)
         elif query:
@@ -64,12 +68,12 @@ def open_spark(source: Any, connection: Any, resources: Resources, stage: Stage)
         elif is_url:
             opened = _open_url(engine, source)
         elif is_text and _is_table(engine, source):
+            options.allow("a database table")
             table = exp.to_table(source, dialect="spark")
             opened = _read(engine, f"table {source!r}", lambda: engine.session.table(source), table)
             opened = replace(opened, table_name=table.name)
         else:
-            opened = _open_local(engine, source, stage)
-        on_failure.pop_all()
+            opened = _open_local(engine, source, options, stage)
     return opened
 
 
@@ -97,11 +101,12 @@ def _open_url(engine: Spark, url: str) -> Source:
     return _read(engine, repr(url), lambda: reader.parquet(url), _scan(url))
 
 
-def _open_local(engine: Spark, source: Any, stage: Stage) -> Source:
+def _open_local(engine: Spark, source: Any, options: ReadOptions, stage: Stage) -> Source:
     if isinstance(source, str | os.PathLike):
         with reading(repr(os.fspath(source))):
             files = paths.find(source)
         if files.format == "Parquet" and _has_plain_names(files):
+            options.allow("Parquet files")
             return replace(_open_parquet(engine, files), table_name=files.stem)
     path, staged = stage(engine.scratch)
     opened = _read(engine, staged.label, lambda: engine.session.read.parquet(_pattern(path)))

@@ -28,9 +28,9 @@ def literal(value: Value) -> Node:
     return exp.Array(expressions=[literal(item) for item in value])
 
 
-def call(function: str, subject: Term, *constants: Value) -> Node:
-    """A function of a column or expression, and of constants."""
-    return exp.Anonymous(this=function, expressions=[build.node(subject), *map(literal, constants)])
+def apply(function: str, subject: Term, *constants: Value) -> Node:
+    """A function of a column or expression, and of constants: here a further `str` is no name."""
+    return build.call(function, subject, *map(literal, constants))
 
 
 def scan(function: str, paths: Sequence[str], **options: Value) -> exp.Table:

@@ -2,15 +2,13 @@
 
 import glob
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from sqlglot import exp
 
-from roughsql.engines.base import Engine, exhausted, first_line
-from roughsql.errors import EngineError, SourceError
+from roughsql.engines.base import Engine
 from roughsql.sources import sql
 from roughsql.sources.source import Source
 
@@ -39,26 +37,3 @@ def adopt_staged(engine: Engine, path: Path, names: Sequence[str], label: str) -
 
     frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
     return in_polars.adopt(cast("Polars", engine), frame, names, label)
-
-
-@contextmanager
-def reading(label: str, *failures: type[BaseException]) -> Iterator[None]:
-    """Turn what an engine or a library raises on bad input into one message."""
-    failures = (OSError, *failures)
-    try:
-        yield
-    except UnicodeError as error:
-        raise SourceError(
-            f"Cannot read {label} as {getattr(error, 'encoding', 'this')} text. Name its encoding "
-            "with --encoding, such as cp1252 or utf-16."
-        ) from None
-    except EngineError as error:
-        _, failed, reason = str(error).partition(" failed: ")
-        if not failed:  # out of memory or disk
-            raise
-        raise SourceError(f"Cannot read {label}: {reason}") from None
-    except failures as error:
-        if "No space left" in str(error):
-            raise exhausted("disk") from None
-        reason = getattr(error, "strerror", None) or first_line(error)
-        raise SourceError(f"Cannot read {label}: {reason}") from None

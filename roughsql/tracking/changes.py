@@ -1,15 +1,13 @@
 """Applies a batch to the granules, and brings the witness counts up to date."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from roughsql.algorithms.universe import progress
 from roughsql.engines.duckdb import DuckDB
-from roughsql.errors import EngineError
-from roughsql.queries.build import among, count, named, negated, node, select, union_all
+from roughsql.progress import progress
+from roughsql.queries.build import among, named, negated, node, select, union_all
 from roughsql.tracking import granules, statements
 from roughsql.tracking.batch import Batch
 from roughsql.tracking.granules import COUNTS, HALVES, PROOFS, Layout
@@ -40,12 +38,8 @@ class Change:
         if not before.stored or size > max(REBUILD_ROWS, before.stored // 16):
             return self._rebuild(before), False
         # It would add a range test to each scan of the keys, which every key passes.
-        self.engine.execute(statements.disable_optimizers("statistics_propagation"))
-        try:
+        with self.engine.without_optimizer("statistics_propagation"):
             return self._adjust(before)
-        finally:
-            with suppress(EngineError):  # the transaction has failed, and that is the news
-                self.engine.execute(statements.disable_optimizers())
 
     def _adjust(self, before: Standing) -> tuple[Standing, bool]:
         """Recount among the changed granules and their neighbours alone."""
@@ -78,7 +72,7 @@ class Change:
         engine.execute(statements.insert(COUNTS, select(source=fresh)))
         after = replace(before, witnesses=witnesses, stored=stored, rows=rows, positive=positive)
         # Only a granule that is new, or has a new label, can break the reduct.
-        if not come[0] or not engine.rows(select(1, source=layout.difference(fresh, old), limit=1)):
+        if not come[0] or not engine.any(layout.difference(fresh, old)):
             return after, True
         rivals = engine.materialise(granules.rivals(fresh))
         return after, not engine.rows(layout.conflict(rivals, before.reduct))
@@ -96,7 +90,7 @@ class Change:
             eras = named(exp.false(), "before"), named(exp.true(), "after")
             with engine.analysis():
                 mixed = engine.materialise(granules.mixed_half(half).select(*eras, copy=False))
-                [(size,)] = engine.rows(select(count(), source=mixed))
+                size = engine.count(mixed)
                 others, step = layout.everything[1 - n :: 2], max(1, SLOTS // max(1, size))
                 for start in range(0, len(others) if size else 0, step):
                     self._recount(witnesses, mixed, others[start : start + step])
@@ -119,7 +113,7 @@ class Change:
 
     def _recount(self, witnesses: list[int], cells: str, attributes: Sequence[int]) -> None:
         suspects = self.engine.materialise(granules.suspects(cells, attributes))
-        if self.engine.rows(select(1, source=suspects, limit=1)):
+        if self.engine.any(suspects):
             for a, pairs in self.engine.rows(self.layout.witnesses(cells, suspects)):
                 witnesses[a] += pairs
         self.engine.drop(suspects)

@@ -49,7 +49,7 @@ class Settings:
 
     def to_json(self) -> str:
         def spelled(cuts: Cuts | None) -> list[list[str]] | None:
-            return [[type(p).__name__, str(p)] for p in cuts.points] if cuts else None
+            return [[type(p).__name__, str(p)] for p in cuts.bounds] if cuts else None
 
         fields = [vars(field) | {"cuts": spelled(field.cuts)} for field in self.fields]
         return json.dumps(vars(self) | {"fields": fields, "beta": str(self.beta)})

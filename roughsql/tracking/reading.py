@@ -78,7 +78,7 @@ def settled(field: Field, source: Source, column: Column) -> Field:
         return field
     key = column.key
     first = build.select(
-        build.cast(key, exp.DType.TEXT),
+        build.as_text(key),
         source=source.relation,
         where=build.negated(build.is_null(key)),
         limit=1,
@@ -100,19 +100,19 @@ def _domain(source: Source, column: Column, example: str) -> Domain:
         return "time"
     for truths in _TRUTHS:
         other = build.negated(sql.one_of(column.key, truths))
-        if column.kind == "text" and example in truths and not _any(source, other):
+        if (
+            column.kind == "text"
+            and example in truths
+            and not source.engine.any(source.relation, other)
+        ):
             return "boolean"  # as a CSV file holds them
     return "boolean" if column.kind == "boolean" else "text"
-
-
-def _any(source: Source, where: Node) -> bool:
-    return bool(source.engine.rows(build.select(1, source=source.relation, where=where, limit=1)))
 
 
 def refusal(source: Source, reason: str, rows: exp.Query | None = None) -> SourceError:
     """Why a batch is refused, with the least of `rows` (by default, of all) for an example."""
     keys = [column.key for column in source.columns]
-    texts: list[Node] = [build.cast(key, exp.DType.TEXT) for key in keys]
+    texts: list[Node] = [build.as_text(key) for key in keys]
     least = build.select(*texts, source=rows or source.relation, order=keys, limit=1)
     example = "".join(
         " Example row: "

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from sqlglot import exp
 
-from roughsql.queries.build import Node, Term, call, column, identifier, node, nodes, table, text
+from roughsql.queries.build import Node, Term, call, column, identifier, node, nodes, table
 
 
 def listed(terms: Iterable[Term]) -> Node:
@@ -22,11 +22,6 @@ def constants(*terms: Term) -> exp.Select:
 
 def without(query: exp.Query, other: exp.Query) -> exp.Query:
     return exp.Except(this=query, expression=other, distinct=True)
-
-
-def disable_optimizers(*names: str) -> Node:
-    setting = exp.EQ(this=exp.Var(this="disabled_optimizers"), expression=text(",".join(names)))
-    return exp.Set(expressions=[exp.SetItem(this=setting)])
 
 
 def create(name: str, columns: Mapping[str, str]) -> Node:

@@ -67,7 +67,9 @@ class Store:
                 build.select("settings", "standing", source=HEAD)
             )
             return Settings.from_json(settings), Standing.from_json(standing)
-        except (EngineError, ValueError, LookupError, TypeError):
+        except (EngineError, ValueError, LookupError, TypeError) as error:
+            if isinstance(error, EngineError) and error.reason is None:
+                raise
             raise SourceError(f"{name} is not a roughsql state, or is damaged.") from None
 
     def write(self, settings: Settings, standing: Standing) -> None:
@@ -124,7 +126,7 @@ def attached(path: Path, resources: Resources, *, read_only: bool = False) -> It
         try:
             engine.execute(sql.attach(path, _DATABASE, read_only=read_only))
         except EngineError as error:
-            reason = str(error).partition(" failed: ")[2].replace(str(path), "")
+            reason = (error.reason or "").replace(str(path), "")
             if any(sign in reason for sign in ("set lock", "handle conflict", "already open")):
                 raise Busy(path) from None
             raise SourceError(f"Cannot open {str(path)!r} as a roughsql state. {error}") from None

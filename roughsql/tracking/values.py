@@ -9,7 +9,7 @@ from sqlglot.expressions import DType
 
 from roughsql.queries.build import (
     Node,
-    Term,
+    as_text,
     call,
     case,
     cast,
@@ -20,6 +20,7 @@ from roughsql.queries.build import (
     node,
     op,
     text,
+    try_cast,
 )
 from roughsql.queries.values import literal, substituted
 from roughsql.sources import sql
@@ -77,12 +78,12 @@ class Arrival:
         if self.field.domain not in ("number", "float32"):
             return None
         if self.foreign:
-            digits = sql.call("REGEXP_EXTRACT", self.spelling(), r"^\d{1,4}$")
-            return _try(digits, DType.INT)
+            digits = sql.apply("REGEXP_EXTRACT", self.spelling(), r"^\d{1,4}$")
+            return try_cast(digits, DType.INT)
         tests = [op(exp.GTE, self.value(), 0), op(exp.LT, self.value(), SMALL)]
         if self.column.kind != "integer":
             tests.append(op(exp.EQ, self.value(), call("FLOOR", self.value())))
-        return case((fold(exp.And, tests), _try(self.value(), DType.INT)))
+        return case((fold(exp.And, tests), try_cast(self.value(), DType.INT)))
 
     def word(self) -> Node:
         """What the dictionary is asked for: the spelling of any value that is not `small`."""
@@ -93,49 +94,51 @@ class Arrival:
         """The value as text, or NULL if it is not of the field's domain."""
         domain, kind = self.field.domain, self.column.kind
         if domain == "boolean":
-            return _text(self._truth())
+            return as_text(self._truth())
         if domain == "time":
-            return _text(_try(self._text(), DType.TIME_NS))
+            return as_text(try_cast(self._text(), DType.TIME_NS))
         if domain == "timestamp" or (kind in ("date", "timestamp") and not self.foreign):
-            return sql.call("REGEXP_REPLACE", self._timestamp(), " 00:00:00$", "")
+            return sql.apply("REGEXP_REPLACE", self._timestamp(), " 00:00:00$", "")
         if kind == "float":
             return self._float(self._double())
         if kind == "decimal":
             return self._exact(self._text())
         if self.foreign:
-            number = sql.call("REGEXP_FULL_MATCH", self._text(), _NUMBER)
+            number = sql.apply("REGEXP_FULL_MATCH", self._text(), _NUMBER)
             return case((number, self._exact(self._text())))
         return self._text()
 
     def _text(self) -> Node:
-        return self.value() if self.column.kind == "text" else _text(self.value())
+        return self.value() if self.column.kind == "text" else as_text(self.value())
 
     def _double(self) -> Node:
         """Through text, the float32 nearest to 0.1 is 0.1, as a CSV file has it."""
-        return self.value() if self.column.dtype == "DOUBLE" else _try(self._text(), DType.DOUBLE)
+        return (
+            self.value() if self.column.dtype == "DOUBLE" else try_cast(self._text(), DType.DOUBLE)
+        )
 
     def _float(self, double: Node) -> Node:
         if self.field.domain == "float32":  # a float32 that was widened is still that float32
-            single = _try(double.copy(), DType.FLOAT)
-            short = cast(_text(single.copy()), DType.DOUBLE)
+            single = try_cast(double.copy(), DType.FLOAT)
+            short = cast(as_text(single.copy()), DType.DOUBLE)
             double = case((op(exp.EQ, single, double.copy()), short), otherwise=double)
         whole = op(exp.EQ, double.copy(), call("FLOOR", double.copy()))
-        digits = _text(_try(double.copy(), DType.INT128))
+        digits = as_text(try_cast(double.copy(), DType.INT128))
         return coalesce(
-            case((call("ISNAN", double.copy()), text("nan")), (whole, digits)), _text(double)
+            case((call("ISNAN", double.copy()), text("nan")), (whole, digits)), as_text(double)
         )
 
     def _exact(self, digits: Node) -> Node:
         """A numeral: as a double, unless that would lose some of its digits."""
-        trimmed = sql.call("REGEXP_REPLACE", digits.copy(), r"(\.\d*[1-9])0+$|\.0+$", r"\1")
-        trimmed = sql.call("REGEXP_REPLACE", trimmed, r"^(-?)\.", r"\10.")
-        double = _try(digits, DType.DOUBLE)
+        trimmed = sql.apply("REGEXP_REPLACE", digits.copy(), r"(\.\d*[1-9])0+$|\.0+$", r"\1")
+        trimmed = sql.apply("REGEXP_REPLACE", trimmed, r"^(-?)\.", r"\10.")
+        double = try_cast(digits, DType.DOUBLE)
         # 16 or 17 digits may be a double's own, which it writes as 1.2345678901234567e-05.
         long = r"-?([1-9](\.?\d){15,}|0\.0{0,3}[1-9]\d{15,}|0\.0*[1-9]\d{17,})"
         kept = op(
             exp.And,
-            sql.call("REGEXP_FULL_MATCH", trimmed.copy(), long),
-            op(exp.NEQ, trimmed.copy(), _text(double.copy())),
+            sql.apply("REGEXP_FULL_MATCH", trimmed.copy(), long),
+            op(exp.NEQ, trimmed.copy(), as_text(double.copy())),
         )
         return case((kept, trimmed), otherwise=self._float(double))
 
@@ -149,13 +152,13 @@ class Arrival:
 
     def _timestamp(self) -> Node:
         """As text, in UTC if it has a zone, and to the nanosecond."""
-        zoned = sql.call("REGEXP_MATCHES", self._text(), r":\d\d(\.\d+)? ?[-+]\d\d[:\d]*$")
-        fine = sql.call("REGEXP_MATCHES", self._text(), r"\.\d{7}")
-        utc = call("MAKE_TIMESTAMP", call("EPOCH_US", _try(self._text(), DType.TIMESTAMPTZ)))
+        zoned = sql.apply("REGEXP_MATCHES", self._text(), r":\d\d(\.\d+)? ?[-+]\d\d[:\d]*$")
+        fine = sql.apply("REGEXP_MATCHES", self._text(), r"\.\d{7}")
+        utc = call("MAKE_TIMESTAMP", call("EPOCH_US", try_cast(self._text(), DType.TIMESTAMPTZ)))
         return case(
-            (zoned, _text(utc)),
-            (fine, _text(_try(self._text(), DType.TIMESTAMP_NS))),
-            otherwise=_text(_try(self._text(), DType.TIMESTAMP)),
+            (zoned, as_text(utc)),
+            (fine, as_text(try_cast(self._text(), DType.TIMESTAMP_NS))),
+            otherwise=as_text(try_cast(self._text(), DType.TIMESTAMP)),
         )
 
     def _bin(self) -> Node:
@@ -169,7 +172,7 @@ class Arrival:
         else:
             value, cuts = self._double(), replace(cuts, floating=True)
             if self.field.domain == "float32":
-                value = coalesce(_try(value.copy(), DType.FLOAT), value)
+                value = coalesce(try_cast(value.copy(), DType.FLOAT), value)
         labels = listed(map(text, (*cuts.labels, "NaN")))
         return call("LIST_POSITION", labels, substituted(cuts.bin("value"), value))
 
@@ -178,16 +181,10 @@ class Arrival:
         assert self.field.cuts
         if example := self.field.example:
             bare = example.removesuffix("Z")
-            full = sql.call("STRFTIME", moment, f"%Y-%m-%d{'T' if 'T' in bare else ' '}%H:%M:%S.%f")
+            full = sql.apply(
+                "STRFTIME", moment, f"%Y-%m-%d{'T' if 'T' in bare else ' '}%H:%M:%S.%f"
+            )
             return op(exp.DPipe, call("LEFT", full, len(bare)), text(example[len(bare) :]))
         if any(getattr(point, "tzinfo", None) for point in self.field.cuts.points):
-            return cast(op(exp.DPipe, _text(moment), text("+00")), DType.TIMESTAMPTZ)
+            return cast(op(exp.DPipe, as_text(moment), text("+00")), DType.TIMESTAMPTZ)
         return moment
-
-
-def _text(term: Term) -> Node:
-    return cast(term, DType.TEXT)
-
-
-def _try(term: Term, to: DType) -> Node:
-    return exp.TryCast(this=node(term), to=exp.DataType(this=to))

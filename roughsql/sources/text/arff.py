@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from roughsql.engines.duckdb import DuckDB
 from roughsql.errors import SourceError
+from roughsql.sources.failures import reading
 from roughsql.sources.names import check_names
 from roughsql.sources.options import ReadOptions
 from roughsql.sources.paths import Files
-from roughsql.sources.staging import reading
 from roughsql.sources.text.cells import Cells
 from roughsql.sources.text.delimited import parse_tidy
 from roughsql.sources.text.records import open_lines

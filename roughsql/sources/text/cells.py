@@ -78,7 +78,7 @@ def parse(
 
 
 def _try_integer(key: str) -> Node:
-    return exp.TryCast(this=build.column(key), to=exp.DataType(this=exp.DType.BIGINT))
+    return build.try_cast(key, exp.DType.BIGINT)
 
 
 def _spells_integer(key: str) -> Node:
@@ -86,7 +86,7 @@ def _spells_integer(key: str) -> Node:
 
 
 def _checked_integer(key: str) -> Node:
-    fail = sql.call("ERROR", build.text(_NO_INTEGER))
+    fail = sql.apply("ERROR", build.text(_NO_INTEGER))
     return build.case((_spells_integer(key), _try_integer(key)), otherwise=fail)
 
 
@@ -96,7 +96,7 @@ def _integers_at_first(parser: DuckDB, rows: Node, positions: Sequence[int]) -> 
     verdicts = (
         build.op(
             exp.And,
-            sql.call("BOOL_AND", _spells_integer(f"c{position}")),
+            sql.apply("BOOL_AND", _spells_integer(f"c{position}")),
             build.op(exp.GT, build.count(f"c{position}"), 0),
         )
         for position in positions

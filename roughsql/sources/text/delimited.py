@@ -14,11 +14,11 @@ from roughsql.errors import EngineError, SourceError
 from roughsql.queries import build
 from roughsql.queries.build import Node
 from roughsql.sources import sql
+from roughsql.sources.failures import reading
 from roughsql.sources.names import check_names, keys, sql_names
 from roughsql.sources.options import ReadOptions
 from roughsql.sources.partitions import partitions
 from roughsql.sources.paths import Files, is_gzip
-from roughsql.sources.staging import reading
 from roughsql.sources.text.cells import Cells, parse
 from roughsql.sources.text.layout import Layout, find_layout
 from roughsql.sources.text.records import MAX_LINE, RUNS, open_lines, records, write_tidy
@@ -98,9 +98,9 @@ def _parse_directly(
     try:
         return parse(parser, rows, names, list(layouts), _may_be_integers(names, options))
     except EngineError as error:
-        if error.args[0].startswith(f"{parser.name} failed"):  # not for want of memory or disk
-            return None
-        raise
+        if error.reason is None:
+            raise
+        return None
 
 
 def _may_be_integers(names: Sequence[str], options: ReadOptions) -> list[int]:
@@ -117,18 +117,18 @@ def _scan(paths: Sequence[Path], layout: Layout, names: Sequence[str], parser: D
         return _read_csv(paths, names, parser, **place, delim=layout.delimiter)
 
     lines = _read_csv(paths, ["line"], parser, **place, delim="\x1f")
-    words = build.named(sql.call("REGEXP_EXTRACT_ALL", "line", r"[^ \t]+"), "words")
-    count = sql.call("LEN", "words")
+    words = build.named(sql.apply("REGEXP_EXTRACT_ALL", "line", r"[^ \t]+"), "words")
+    count = sql.apply("LEN", "words")
     plain = build.op(
         exp.And,
         build.op(exp.EQ, count.copy(), len(names)),
-        build.negated(sql.call("CONTAINS", "line", '"')),
+        build.negated(sql.apply("CONTAINS", "line", '"')),
     )
     wanted = build.case(
         (plain, exp.true()),
-        (build.op(exp.GT, count, 0), sql.call("ERROR", build.text("A line is ragged or quoted"))),
+        (build.op(exp.GT, count, 0), sql.apply("ERROR", build.text("A line is ragged or quoted"))),
     )
-    items = (build.named(sql.call("LIST_EXTRACT", "words", n), x) for n, x in enumerate(names, 1))
+    items = (build.named(sql.apply("LIST_EXTRACT", "words", n), x) for n, x in enumerate(names, 1))
     return build.select(*items, source=build.select("line", words, source=lines), where=wanted)
 
 

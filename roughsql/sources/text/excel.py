@@ -7,9 +7,9 @@ from typing import Any
 
 from roughsql.engines.duckdb import DuckDB
 from roughsql.errors import SourceError, unknown
+from roughsql.sources.failures import reading
 from roughsql.sources.options import ReadOptions
 from roughsql.sources.paths import Files
-from roughsql.sources.staging import reading
 from roughsql.sources.text.cells import Cells
 from roughsql.sources.text.delimited import read_delimited
 from roughsql.sources.text.records import write_tidy

@@ -15,11 +15,12 @@ from roughsql.errors import EngineError, SourceError
 from roughsql.queries import build
 from roughsql.queries.build import Node
 from roughsql.sources import sql
+from roughsql.sources.failures import reading
 from roughsql.sources.names import check_names, sql_names
 from roughsql.sources.options import ReadOptions
 from roughsql.sources.partitions import partitions
 from roughsql.sources.paths import Files
-from roughsql.sources.staging import new_file, reading
+from roughsql.sources.staging import new_file
 from roughsql.sources.text.cells import Cells, parse
 from roughsql.sources.text.records import open_lines
 
@@ -47,10 +48,10 @@ def read_json(files: Files, parser: DuckDB, options: ReadOptions) -> Cells:
         )
     pointers = ["/" + name.replace("~", "~0").replace("/", "~1") for name in names]
     listed = build.select(
-        build.named(sql.call("JSON_EXTRACT", "json", pointers), "cells"), source=objects
+        build.named(sql.apply("JSON_EXTRACT", "json", pointers), "cells"), source=objects
     )
     items = (
-        build.named(build.cast(sql.call("LIST_EXTRACT", "cells", n), exp.DType.TEXT), name)
+        build.named(build.cast(sql.apply("LIST_EXTRACT", "cells", n), exp.DType.TEXT), name)
         for n, name in enumerate(sql_names(names), 1)
     )
     cells = parse(parser, build.select(*items, source=listed), names, paths)
@@ -73,13 +74,13 @@ def _as_utf8(path: Path, parser: DuckDB, encoding: str | None) -> Path:
 def _keys(parser: DuckDB, objects: Node, label: str) -> list[str]:
     """Every key, in the order of the fullest objects."""
     key_lists = build.select(
-        build.named(sql.call("JSON_KEYS", "json"), "names"),
-        build.named(sql.call("STARTS_WITH", sql.call("LTRIM", "json"), "{"), "is_object"),
+        build.named(sql.apply("JSON_KEYS", "json"), "names"),
+        build.named(sql.apply("STARTS_WITH", sql.apply("LTRIM", "json"), "{"), "is_object"),
         source=objects,
     )
     relation = parser.materialise(key_lists.distinct(copy=False))
-    repeats = build.op(exp.NEQ, sql.call("LEN", "names"), sql.call("LIST_UNIQUE", "names"))
-    checks = (build.count(), sql.call("BOOL_AND", "is_object"), sql.call("BOOL_OR", repeats))
+    repeats = build.op(exp.NEQ, sql.apply("LEN", "names"), sql.apply("LIST_UNIQUE", "names"))
+    checks = (build.count(), sql.apply("BOOL_AND", "is_object"), sql.apply("BOOL_OR", repeats))
     [(count, all_objects, repeated)] = parser.rows(build.select(*checks, source=relation))
     if not count:
         raise SourceError(f"{label} is empty.")
@@ -88,8 +89,8 @@ def _keys(parser: DuckDB, objects: Node, label: str) -> list[str]:
     if repeated:
         raise SourceError(f"An object in {label} has the same key twice.")
     places = build.select(
-        build.named(sql.call("UNNEST", "names"), "name"),
-        build.named(sql.call("GENERATE_SUBSCRIPTS", "names", 1), "place"),
+        build.named(sql.apply("UNNEST", "names"), "name"),
+        build.named(sql.apply("GENERATE_SUBSCRIPTS", "names", 1), "place"),
         source=relation,
     )
     order: list[build.Term] = [build.most("place"), build.least("place"), "name"]

@@ -53,7 +53,7 @@ class ColumnPlan:
             case "boolean":
                 return build.cast(value, exp.DType.BOOLEAN)
             case "json string":
-                return sql.call("JSON_EXTRACT_STRING", value, "$")
+                return sql.apply("JSON_EXTRACT_STRING", value, "$")
         return value
 
 
@@ -138,7 +138,7 @@ def _hints(
 
 
 def _count(parser: DuckDB, cells: Cells, where: Node | None = None) -> int:
-    return int(parser.rows(build.select(build.count(), source=cells.relation, where=where))[0][0])
+    return parser.count(build.select(1, source=cells.relation, where=where))
 
 
 def _nulls(cells: Cells, options: ReadOptions) -> list[str]:
@@ -149,7 +149,7 @@ def _nulls(cells: Cells, options: ReadOptions) -> list[str]:
 
 def _holds_anything(columns: Sequence[ColumnPlan], cell_names: Sequence[str]) -> Node:
     cells = [column.cell(cell_names[column.position]) for column in columns]
-    return build.op(exp.NEQ, exp.Anonymous(this="CONCAT", expressions=cells), build.text(""))
+    return build.op(exp.NEQ, build.call("CONCAT", *cells), build.text(""))
 
 
 def _marks(profile: Profile) -> list[str]:

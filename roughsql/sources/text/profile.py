@@ -63,11 +63,11 @@ class Profile:
 def trimmed(term: Term) -> Node:
     """As TRIM of `BLANKS`, but legible in printed SQL."""
     blanks = "[" + BLANKS.encode("unicode_escape").decode() + "]+"
-    return sql.call("REGEXP_REPLACE", term, f"^{blanks}|{blanks}$", "", "g")
+    return sql.apply("REGEXP_REPLACE", term, f"^{blanks}|{blanks}$", "", "g")
 
 
 def as_double(term: Term, *, comma: bool) -> Node:
-    return build.cast(sql.call("REPLACE", term, ",", ".") if comma else term, exp.DType.DOUBLE)
+    return build.cast(sql.apply("REPLACE", term, ",", ".") if comma else term, exp.DType.DOUBLE)
 
 
 def profiles(parser: DuckDB, cells: Cells, rows: int, nulls: Sequence[str]) -> list[Profile]:
@@ -90,7 +90,7 @@ def _values(parser: DuckDB, cells: Cells, rows: int) -> Iterator[str]:
         return
 
     def with_value(query: exp.Query) -> exp.Select:
-        value = build.named(sql.call("TRIM", "raw", BLANKS), "value")
+        value = build.named(sql.apply("TRIM", "raw", BLANKS), "value")
         return build.select(exp.Star(), value, source=query)
 
     if rows < TALL:
@@ -100,7 +100,7 @@ def _values(parser: DuckDB, cells: Cells, rows: int) -> Iterator[str]:
         yield parser.materialise(with_value(unpivoted))
         return
     sample = build.select(source=cells.relation, limit=_SAMPLE)
-    counts = (sql.call("APPROX_COUNT_DISTINCT", key) for key in columns.values())
+    counts = (sql.apply("APPROX_COUNT_DISTINCT", key) for key in columns.values())
     [distinct] = parser.rows(build.select(*counts, source=sample))
     for position, count in zip(columns, distinct, strict=True):
         values = build.select(build.named(columns[position], "raw"), source=cells.relation)
@@ -113,8 +113,8 @@ def _values(parser: DuckDB, cells: Cells, rows: int) -> Iterator[str]:
 def _unpivot(relation: str, columns: dict[int, str]) -> exp.Select:
     positions, texts = (exp.Array(expressions=build.nodes(x)) for x in (columns, columns.values()))
     return build.select(
-        build.named(sql.call("UNNEST", positions), "position"),
-        build.named(sql.call("UNNEST", texts), "raw"),
+        build.named(sql.apply("UNNEST", positions), "position"),
+        build.named(sql.apply("UNNEST", texts), "raw"),
         source=relation,
     ).distinct(copy=False)
 
@@ -127,22 +127,22 @@ def _profile(
         exp.Star(), build.named(_shape(is_null.copy(), is_json), "shape"), source=values
     )
     spelling = build.case(
-        (_has("shape", Shape.ISO_DATE), sql.call("REGEXP_REPLACE", "value", r"\d", "0", "g"))
+        (_has("shape", Shape.ISO_DATE), sql.apply("REGEXP_REPLACE", "value", r"\d", "0", "g"))
     )
     spelled_null = exp.Distinct(expressions=[build.column("value")])
     has_capitals = build.op(
-        exp.And, _has("shape", NOT_NUMBERS), build.op(exp.NEQ, sql.call("LOWER", "value"), "value")
+        exp.And, _has("shape", NOT_NUMBERS), build.op(exp.NEQ, sql.apply("LOWER", "value"), "value")
     )
     other = build.case((_has("shape", Shape.OTHER), "value"))
     query = build.select(
         "position",
-        sql.call("BIT_OR", "shape"),
-        sql.call("BOOL_OR", build.op(exp.NEQ, "raw", "value")),
-        exp.Filter(this=sql.call("LIST", spelled_null), expression=exp.Where(this=is_null)),
-        sql.call("BOOL_OR", build.is_null("raw")),
+        sql.apply("BIT_OR", "shape"),
+        sql.apply("BOOL_OR", build.op(exp.NEQ, "raw", "value")),
+        exp.Filter(this=sql.apply("LIST", spelled_null), expression=exp.Where(this=is_null)),
+        sql.apply("BOOL_OR", build.is_null("raw")),
         _only(spelling),
         _only(other),
-        sql.call("BOOL_OR", has_capitals),
+        sql.apply("BOOL_OR", has_capitals),
         source=shaped,
         group=["position"],
     )
@@ -185,22 +185,21 @@ def _has(term: Term, shapes: Shape) -> Node:
 
 def _shape(is_null: Node, is_json: bool) -> Node:
     def like(pattern: str) -> Node:
-        return sql.call("REGEXP_FULL_MATCH", "value", pattern)
+        return sql.apply("REGEXP_FULL_MATCH", "value", pattern)
 
     def castable(term: Term, to: exp.DType) -> Node:
-        cast = exp.TryCast(this=build.node(term), to=exp.DataType(this=to))
-        return build.negated(build.is_null(cast))
+        return build.negated(build.is_null(build.try_cast(term, to)))
 
     def iso_date(quote: str) -> Node:
-        valid = castable(sql.call("TRIM", "value", '"'), exp.DType.TIMESTAMP)
+        valid = castable(sql.apply("TRIM", "value", '"'), exp.DType.TIMESTAMP)
         return build.op(exp.And, like(quote + _ISO + quote), valid)
 
     def number(shape: Shape) -> Node:
         # A double's shortest spelling is no other double's, however long it is.
         shortest = build.cast(as_double("value", comma=True), exp.DType.TEXT)
-        short = build.op(exp.LTE, sql.call("STRLEN", "value"), _EXACT_DIGITS)
-        safe = build.op(exp.EQ, shortest, sql.call("REPLACE", "value", ",", "."))
-        has_power = sql.call("REGEXP_MATCHES", "value", r"[eE][-+]?\d\d\d")
+        short = build.op(exp.LTE, sql.apply("STRLEN", "value"), _EXACT_DIGITS)
+        safe = build.op(exp.EQ, shortest, sql.apply("REPLACE", "value", ",", "."))
+        has_power = sql.apply("REGEXP_MATCHES", "value", r"[eE][-+]?\d\d\d")
         return build.case(
             (has_power, (shape | Shape.LONG).value),  # it may be out of range
             (short, shape.value),
@@ -209,13 +208,13 @@ def _shape(is_null: Node, is_json: bool) -> Node:
         )
 
     integer = build.case(
-        (build.op(exp.LTE, sql.call("STRLEN", "value"), _EXACT_DIGITS), Shape.INTEGER.value),
+        (build.op(exp.LTE, sql.apply("STRLEN", "value"), _EXACT_DIGITS), Shape.INTEGER.value),
         (castable("value", exp.DType.BIGINT), (Shape.INTEGER | Shape.LONG).value),
         otherwise=Shape.OTHER.value,
     )
     json_shapes = [
         (iso_date('"'), (Shape.STRING | Shape.ISO_DATE).value),
-        (sql.call("STARTS_WITH", "value", '"'), Shape.STRING.value),
+        (sql.apply("STARTS_WITH", "value", '"'), Shape.STRING.value),
         (sql.one_of("value", ["true", "false"]), Shape.BOOLEAN.value),
     ]
     return build.case(
@@ -240,7 +239,7 @@ def _case_twins(values: exp.Select) -> exp.Select:
         "position",
         build.named(pair, "twins"),
         source=values,
-        group=["position", sql.call("LOWER", "value")],
+        group=["position", sql.apply("LOWER", "value")],
         having=build.varies("value"),
     )
     return build.select("position", build.least("twins"), source=twins, group=["position"])
@@ -248,19 +247,19 @@ def _case_twins(values: exp.Select) -> exp.Select:
 
 def _lossy_as_doubles(values: exp.Select) -> exp.Select:
     """The columns with two numbers that are one double, or a number that no double holds."""
-    mantissa = sql.call("REGEXP_REPLACE", "value", rf"[-.,]|{_POWER}", "", "g")
+    mantissa = sql.apply("REGEXP_REPLACE", "value", rf"[-.,]|{_POWER}", "", "g")
     numbers = build.select(
         "position",
         build.named(as_double("value", comma=True), "number"),
-        build.named(sql.call("TRIM", mantissa, "0"), "digits"),
+        build.named(sql.apply("TRIM", mantissa, "0"), "digits"),
         source=values,
     )
     out_of_range = build.op(
         exp.And,
-        build.op(exp.Or, build.op(exp.EQ, "number", 0), sql.call("ISINF", "number")),
-        sql.call("REGEXP_MATCHES", build.most("digits"), r"\d"),
+        build.op(exp.Or, build.op(exp.EQ, "number", 0), sql.apply("ISINF", "number")),
+        sql.apply("REGEXP_MATCHES", build.most("digits"), r"\d"),
     )
-    too_long = build.op(exp.GT, build.most(sql.call("STRLEN", "digits")), _MAX_DIGITS)
+    too_long = build.op(exp.GT, build.most(sql.apply("STRLEN", "digits")), _MAX_DIGITS)
     lossy = build.fold(exp.Or, [build.varies("digits"), too_long, out_of_range])
     query = build.select("position", source=numbers, group=["position", "number"], having=lossy)
     return query.distinct(copy=False)

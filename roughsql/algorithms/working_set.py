@@ -161,12 +161,15 @@ def _minimal(masks: Keys, limit: int) -> list[int]:
     """Up to `limit` of the sets that hold no other, smallest first. A column is one set."""
     sizes = np.bitwise_count(masks).sum(axis=0, dtype=np.uint16)
     masks = masks[:, np.argsort(sizes, kind="stable")[: 200 * limit]]
-    found: list[int] = []
-    while masks.shape[1] and len(found) < limit:
-        smallest = masks[:, :1]
-        found.append(int.from_bytes(smallest.astype("<u8").tobytes(), "little"))
-        masks = masks[:, (smallest & ~masks).any(axis=0)]
-    return found
+    found: list[Keys] = []
+    # The smallest few often give enough, and the others are then never compared.
+    for block in np.split(masks, [max(2_000, 10 * limit)], axis=1):
+        for smaller in found if len(found) < limit else ():
+            block = block[:, (smaller & ~block).any(axis=0)]
+        while block.shape[1] and len(found) < limit:
+            found.append(block[:, :1].copy())
+            block = block[:, (found[-1] & ~block).any(axis=0)]
+    return [int.from_bytes(mask.astype("<u8").tobytes(), "little") for mask in found]
 
 
 def _scrambled(seed: int) -> int:

@@ -8,7 +8,6 @@ warm-up. It needs Linux. The exit status is 1 if roughsql failed or gave a wrong
 from __future__ import annotations
 
 import argparse
-import math
 import os
 import platform
 import signal
@@ -71,8 +70,6 @@ def run_suite(name: str, run: Run, stamp: str) -> None:
             tables[title].append(row)
     finally:  # after Ctrl-C too
         for title, rows in tables.items():
-            if name == "sweep":  # worst first, and no answer is the worst
-                rows.sort(key=lambda row: -math.inf if math.isnan(row["scans"]) else -row["scans"])
             print(report.markdown(title, rows), flush=True)
 
 

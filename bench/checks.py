@@ -44,6 +44,10 @@ def positive_region(table: Dataset, answer: Answer) -> None:
     same("the number of rows", answer["count"], positive_rows(table))
 
 
+def conflict_set(table: Dataset, answer: Answer) -> None:
+    same("the number of rows", answer["count"], table.rows - positive_rows(table))
+
+
 def witnesses(table: Dataset, answer: Answer, within: Sequence[str]) -> None:
     """Each pair is in the file, has two labels, and differs, `within`, in its attribute alone."""
     pairs = {name: witness["rows"] for name, witness in answer.get("witnesses", {}).items()}
@@ -126,7 +130,7 @@ BY_OPERATION: dict[str, Check] = {
     "summary": summary,
     "partition": partition,
     "region-count": positive_region,
-    "region-write": positive_region,
+    "conflicts": conflict_set,
     "core": core,
     "reduct": reduct,
     "shortest": shortest,

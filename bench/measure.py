@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -20,13 +21,15 @@ ROOT = Path(__file__).parent.parent
 GB = 10**9
 PREPARATION = 300  # seconds allowed before the clock starts
 CAPS = ("time cap", "memory cap")
+REFUSED = "refused"
+STATED_LIMIT = re.compile("rules are drawn from at most|would take more than")
 
 
 @dataclass(frozen=True)
 class Measurement:
     elapsed: float  # until the answer, or until a cap stopped it
     peak: float  # resident bytes
-    problem: str = ""  # one of CAPS, or "failed: …", or "wrong: …"
+    problem: str = ""  # one of CAPS, REFUSED, or "failed: …", or "wrong: …"
     answer: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @property
@@ -51,6 +54,8 @@ class Measurement:
     def __str__(self) -> str:
         if self.capped:
             return f"> {self.elapsed:.0f} s ({self.problem})"
+        if self.problem == REFUSED:
+            return f"refused in {self.elapsed:.1f} s"
         return self.problem or f"{self.elapsed:.{3 if self.elapsed < 1 else 2}f} s"
 
 
@@ -81,6 +86,8 @@ def measure(
         if process.returncode:
             lines = (folder / "log").read_text(errors="replace").strip().splitlines()
             reason = lines[-1][:200] if lines else f"exit status {process.returncode}"
+            if STATED_LIMIT.search(reason) and (started := folder / "started").exists():
+                return Measurement(time.time() - started.stat().st_mtime, math.nan, REFUSED)
             return Measurement(math.nan, math.nan, f"failed: {reason}")
         result = json.loads((folder / "result.json").read_text())
         return Measurement(result["seconds"], result["peak"], answer=result["answer"])

@@ -14,7 +14,7 @@ import duckdb
 
 from bench import checks, shapes
 from bench.datasets import Dataset
-from bench.measure import GB, Measurement, measure
+from bench.measure import CAPS, GB, REFUSED, Measurement, measure
 
 EMBEDDED = ("duckdb", "polars")
 M = 10**6
@@ -127,7 +127,7 @@ class Run:
         ]
         line = f"{table}: {' '.join(filter(None, what))}: {result}"
         note(line)
-        if result.problem and not result.capped and python == sys.executable:
+        if result.problem not in ("", REFUSED, *CAPS) and python == sys.executable:
             self.faults.append(line)
         return result
 

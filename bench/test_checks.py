@@ -42,6 +42,7 @@ def test_right_answers_pass(table):
     ("operation", "answer", "reason"),
     [
         ("summary", {"rows": 5, "classes": 4, "positive": 5}, "positive is 5, not 3"),
+        ("conflicts", {"count": 3}, "rows is 3, not 2"),
         ("reduct", {"reduct": []}, "loses"),
         ("reduct", {"reduct": ["c"]}, "loses"),
         ("reduct", {"reduct": ["a", "b", "c"]}, "a is not needed"),

@@ -7,26 +7,25 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import pyarrow.parquet as pq
+
 import roughsql
 from bench.jobs import Work
 
 Answer = dict[str, Any]
 
 
-def write_positive_region(table: Any) -> Answer:
-    import pyarrow.parquet as pq
-
+def written(rows: Any) -> Answer:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "positive.parquet"
-        table.positive_region().write(path)
+        rows.write(path := Path(folder) / "rows.parquet")
         return {"count": pq.read_metadata(path).num_rows}
 
 
 OPERATIONS: dict[str, Callable[..., Answer]] = {
     "summary": lambda t: t.summary().to_dict(),
-    "partition": lambda t: {"count": t.partition().count()},
+    "partition": lambda t: written(t.partition()),
     "region-count": lambda t: {"count": t.positive_region().count()},
-    "region-write": write_positive_region,
+    "conflicts": lambda t: written(t.conflict_set()),
     "core": lambda t: t.core().to_dict(),
     "reduct": lambda t: t.reduct().to_dict(),
     "shortest": lambda t, **budget: t.reduct(shortest=True, **budget).to_dict(),

@@ -11,8 +11,9 @@ from bench.run import M, Run
 
 def suite(run: Run) -> Results:
     """With --rows N, the sizes are N and ten times N."""
+    operations = run.operations(["reduct", "core", "conflicts"])
     for table in run.generated(shapes.MAIN, 10 * M):
-        for operation, engine in product(run.operations(["reduct", "core"]), run.engines()):
+        for operation, engine in product(operations, run.engines()):
             ours = run.ours(operation, table, engine, memory_limit="500MB", once=True)
             row = {
                 "table": str(table),
@@ -23,8 +24,7 @@ def suite(run: Run) -> Results:
             }
             yield "With a memory limit of 500MB", row
 
-    # These take minutes, so by default only the reduct of the hardest shape is run.
-    operations = run.operations(["reduct", "core"]) if run.operation else ["reduct"]
+    # These take minutes, so by default only the hardest shape is run.
     for table in run.generated(["noisy"], 10 * M):
         for operation, engine in product(operations, run.engines()):
             large = run.generate(table.name, 10 * table.rows)

@@ -15,6 +15,7 @@ from bench.report import Results, Target
 from bench.run import M, Options, Run, note
 from tests import servers
 
+TARGETED = ("reduct", "core")  # --operation adds others
 SETTINGS = {
     "work_mem": "256MB",  # the default, 4MB, suits many small queries
     "max_wal_size": "8GB",
@@ -52,17 +53,18 @@ def compare(run: Run, engine: str, url: str) -> Results:
             load(url, "big", table)
         common: Options = {"engine": engine, "url": url, "tiny": run.tiny, "once": True, "cap": 600}
         scan = run.measure("remote:answer", table, None, operation="distinct", **common)
-        for operation in run.operations(["reduct", "core"]):
+        for operation in run.operation or TARGETED:
             check = checks.BY_OPERATION[operation]
             ours = run.measure("remote:answer", table, check, operation=operation, **common)
             scans = ours.seconds / scan.seconds
+            targeted = table.rows >= 10 * M and operation in TARGETED
             row = {
                 "table": str(table),
                 "operation": operation,
                 "engine": engine,
                 "time": ours,
                 "one scan": scan,
-                "scans": Target(scans, "≤", 5) if table.rows >= 10 * M else scans,
+                "scans": Target(scans, "≤", 5) if targeted else scans,
                 **ours.answer.get("traffic", {}),
             }
             yield "Spark and PostgreSQL", row

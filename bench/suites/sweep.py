@@ -1,11 +1,13 @@
-"""Every operation, shape, size, engine and interface, slowest first: for finding gaps.
+"""Every operation, by size and by shape, and the worst gaps among them.
 
-The whole of it takes hours. Narrow it with --operation, --shape, --rows, --engine and --interface.
+Without --shape, planted runs at every size through both interfaces, and the others at 1M in Python.
 """
 
 from __future__ import annotations
 
 import tempfile
+from collections.abc import Iterator
+from heapq import nlargest
 from itertools import product
 from pathlib import Path
 
@@ -14,14 +16,14 @@ import pyarrow.parquet as pq
 from bench import checks, shapes
 from bench.datasets import Dataset
 from bench.measure import Measurement
-from bench.report import Results
-from bench.run import Options, Run
+from bench.report import Results, Row
+from bench.run import M, Options, Run
 
-TITLE = "Every operation, against one DuckDB SELECT DISTINCT *"
+WORST = 10
 COMMANDS = {
     "summary": ["summary"],
     "partition": ["partition", "--output"],
-    "region-write": ["regions", "--region", "positive", "--output"],
+    "conflicts": ["regions", "--region", "conflicting", "--output"],
     "core": ["core"],
     "reduct": ["reduct"],
     "significance": ["significance"],
@@ -41,28 +43,40 @@ def through_cli(run: Run, operation: str, table: Dataset, engine: str) -> Measur
             checks.BY_OPERATION[operation](table, answer)
 
         command = [*COMMANDS[operation], str(written) if writes else "--json"]
-        options: Options = {"engine": engine, "command": command, "once": True, "cap": 60}
+        options: Options = {"engine": engine, "command": command, "once": True}
         return run.measure("commands:roughsql", table, check, **options)
 
 
+def cases(run: Run) -> Iterator[tuple[Dataset, list[str]]]:
+    """Each table, with its interfaces."""
+    for table in run.generated(["planted"], 1000, 100_000, M, 10 * M):
+        yield table, run.interface
+    if not run.shape:
+        others = [name for name in (*shapes.MAIN, *shapes.OTHER) if name != "planted"]
+        for table in run.generated(others, M):
+            yield table, run.interface[:1]
+
+
 def suite(run: Run) -> Results:
-    for table in run.generated([*shapes.MAIN, *shapes.OTHER], 1000, 100_000):
-        for operation, engine, interface in product(
-            run.operations(COMMANDS), run.engines(), run.interface
-        ):
-            if interface == "cli":
-                ours = through_cli(run, operation, table, engine)
-            else:
-                ours = run.ours(operation, table, engine, once=True, cap=60)
-            scan = run.scan(table)
-            row = {
-                "table": str(table),
-                "operation": operation,
-                "engine": engine,
-                "interface": interface,
-                "time": ours,
-                "one scan": scan,
-                "scans": ours.seconds / scan.seconds,
-                "GB": ours.gigabytes,
-            }
-            yield TITLE, row
+    gaps: list[Row] = []
+    for table, interfaces in cases(run):
+        scan = run.scan(table)
+        for engine, interface in product(run.engines(), interfaces):
+            case: Row = {"table": str(table), "engine": engine, "interface": interface}
+            times = {}
+            for operation in run.operations(COMMANDS):
+                if interface == "cli":
+                    ours = through_cli(run, operation, table, engine)
+                else:
+                    ours = run.ours(operation, table, engine, once=True)
+                times[operation] = ours
+                if (
+                    table.rows >= 100_000
+                    and interface == "python"
+                    and (ours.capped or not ours.problem)
+                ):
+                    scans = ours.elapsed / scan.seconds
+                    gaps.append({**case, "operation": operation, "time": ours, "scans": scans})
+            yield "Every operation", {**case, "one scan": scan, **times}
+    for row in nlargest(WORST, gaps, key=lambda row: row["scans"]):
+        yield "The worst gaps, against one DuckDB SELECT DISTINCT *", row

@@ -170,6 +170,7 @@ def test_missing_drop_leaves_incomplete_rows_out(engine):
 def test_shortcuts_for_large_tables(engine, monkeypatch):
     """A glance at the first rows chooses between ways to the same answer."""
     monkeypatch.setattr(universe, "LARGE", 0)
+    monkeypatch.setattr(universe, "FEW", 1)
     monkeypatch.setattr(judge, "CAPACITY", 4)
 
     @for_tables(engine, 20)
@@ -189,12 +190,13 @@ def test_shortcuts_for_large_tables(engine, monkeypatch):
     "check",
     [test_summary_and_positive_region, test_approximations, test_partition, test_beta_profile],
 )
-@pytest.mark.parametrize("way", ["near-key", "repetitive", "colliding"])
+@pytest.mark.parametrize("way", ["near-key", "misleading", "repetitive", "colliding"])
 def test_row_sets_of_large_tables(embedded, check, way, monkeypatch, request):
     monkeypatch.setattr(row_sets, "SHORTCUT_ROWS", 0)
     monkeypatch.setattr(universe, "LARGE", 0)
     monkeypatch.setattr(universe, "EARLY_ROWS", 1_000 if way == "repetitive" else 1)
-    monkeypatch.setattr(embedded, "share", 0.25)
+    monkeypatch.setattr(universe, "FEW", 0.5 if way == "misleading" else 1)
+    monkeypatch.setattr(embedded, "share", 0.2)
     if way == "colliding":
         request.getfixturevalue("colliding_hashes")
     check(embedded)
@@ -213,6 +215,7 @@ def test_large_tables_give_the_same_row_sets(engine, monkeypatch, tmp_path):
         monkeypatch.setattr(row_sets, "SHORTCUT_ROWS", 0)
         monkeypatch.setattr(universe, "LARGE", 0)
         monkeypatch.setattr(universe, "EARLY_ROWS", 1)
+        monkeypatch.setattr(universe, "FEW", 1)
         assert list(map(written, relations)) == expected
 
 

@@ -78,7 +78,7 @@ class Judge:
         return not self.seen.conflict(attributes)
 
     def explore(self, attributes: Collection[int]) -> None:
-        """Fetch more conflicts of a set that is known to have some: all of them, if they fit."""
+        """Fetch more conflicts of a set, even if some are known: all of them, if they fit."""
         self._search(frozenset(attributes), self._evidence)
 
     def settled_part(self, attributes: Sequence[int]) -> Sequence[int]:
@@ -159,7 +159,10 @@ class Judge:
     def _search(
         self, attributes: frozenset[int], evidence: int, *, serves_several: bool = False
     ) -> None:
-        """Bring conflicts into the working set: some new ones, or else all that there are."""
+        """Bring conflicts into the working set: some new ones, or else all that there are.
+
+        A pass that `serves_several` later questions is worth a larger residue.
+        """
         if self._is_settled(attributes):
             return
         base, names = self._smallest(attributes), self.universe.names(attributes)
@@ -179,9 +182,8 @@ class Judge:
         elif size <= max(evidence, self._evidence // 2):
             self._take(base, self._granules(base, members(base)), settles=attributes)
         else:
-            narrowed = size <= max(
-                self.capacity, base.size // (3 if serves_several else SMALL_SHARE // 2)
-            )
+            worth_keeping = base.size // (3 if serves_several else GROUP_SHARE)
+            narrowed = size <= max(self.capacity, worth_keeping)
             if narrowed:
                 base = self._keep(self._store(base, attributes, members(base)))
             # Where a rule has a few exceptions, each in a large class, it pays to see them all.

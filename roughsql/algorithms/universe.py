@@ -23,6 +23,7 @@ ROWS_A_QUERY = 2_000_000
 SUBSETS_A_QUERY = 48
 LARGE = 500_000
 EARLY_ROWS = 10_000
+FEW = 0.5  # of the rows
 PAGE = 256  # decisions fetched at once: a continuous one has as many as the table has rows
 
 
@@ -106,13 +107,21 @@ class Universe:
         return (self._early_variety(attributes) or 1) < 0.7
 
     def shared_keys(self, attributes: Collection[int]) -> str | None:
-        """Under what seems a near-key, the fingerprints that several rows have, stored.
+        """Under a near-key, the fingerprints that several rows have, stored.
 
         Any other row is a class of its own.
         """
         if self.rows.weight or (self._early_variety(attributes) or 0) < 0.999:
             return None
-        return self.engine.materialise(keys.shared(keys.keyed(self.source, self.names(attributes))))
+        return self._if_few(keys.shared(keys.keyed(self.source, self.names(attributes))))
+
+    def _if_few(self, chosen: exp.Select) -> str | None:
+        """Keys, stored; None if they have so many rows that picking those out would not pay."""
+        stored = self.engine.materialise(chosen)
+        if self.engine.rows(keys.tally(stored))[0][1] <= FEW * self.stored:
+            return stored
+        self.engine.drop(stored)
+        return None
 
     def _early_variety(self, attributes: Iterable[int]) -> float | None:
         """Classes a row, among the first rows; None if the table is too small to be worth asking.
@@ -154,10 +163,12 @@ class Universe:
 
     def _index(self, part: Node) -> str | None:
         """At least each class with two decisions, stored; None if one shares its fingerprint."""
-        rows = self.rows
-        if not self.is_repetitive(self.everything):
-            rows = replace(rows, source=self.mixed(self.everything))
-        index = self.engine.materialise(regions.class_index(rows, rows.attributes, part))
+        rows, names = self.rows, self.rows.attributes
+        if not self.is_repetitive(self.everything) and (
+            mixed := self._if_few(keys.mixed(self.source, names, CODE))
+        ):
+            rows = replace(rows, source=keys.members(self.source, self.columns, names, mixed))
+        index = self.engine.materialise(regions.class_index(rows, names, part))
         return None if self.engine.count(keys.shared(index)) else index
 
     def collapsed(self, attributes: Iterable[int], part: exp.Query | None = None) -> Universe:

@@ -29,7 +29,7 @@ COMMANDS = {
     "significance": ["significance"],
     "beta": ["beta"],
     "epsilon": ["reduct", "--epsilon", "auto"],
-    "rules": ["rules"],
+    "rules": ["rules", "--sql", "duckdb"],
 }
 
 

@@ -17,6 +17,8 @@ import roughsql
 from roughsql.algorithms.encoding import Dictionary
 from roughsql.engines.base import Resources
 from roughsql.queries import build
+from roughsql.sources import open_source
+from roughsql.sources.options import ReadOptions
 
 pytest.importorskip("pyspark")
 pytestmark = [
@@ -46,9 +48,7 @@ def session(request, spark_session):
 
 
 def opened(session, source):
-    from roughsql.sources.spark import open_spark
-
-    return open_spark(source, session, Resources(), None)
+    return open_source(source, "spark", session, Resources(), ReadOptions())
 
 
 def run_alone(function, folder):

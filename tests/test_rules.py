@@ -289,8 +289,10 @@ def test_an_empty_reduct(embedded, tmp_path, decisions, count):
     assert predictions(embedded, rules, rows, tmp_path) == ["x", "x"]
 
 
-def test_large_tables_take_the_quick_way_to_the_same_guarantees(monkeypatch):
+@pytest.mark.parametrize("words", [1, 2, 3])
+def test_large_tables_take_the_quick_way_to_the_same_guarantees(monkeypatch, words):
     monkeypatch.setattr(covering, "MANY_CLASSES", 1)
+    monkeypatch.setattr(covering, "SAMPLE_WORDS", words)
     draw = random.Random(0)
     rows = [tuple(draw.randrange(4) for _ in range(5)) for _ in range(500)]
     rows = [(*row, sum(row[:3]) % 3) for row in rows]

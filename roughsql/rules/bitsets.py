@@ -34,6 +34,16 @@ def members(bits: Bits) -> NDArray[np.intp]:
     return np.asarray(words[places >> 6] << 6 | places & 63)
 
 
+def sampled_words(sets: Bits, member: int, enough: int) -> NDArray[np.intp]:
+    """The word of one class, and `enough` evenly spaced words of each set, or all that it has."""
+    taken = np.zeros(sets.shape[1], np.bool_)
+    taken[member >> 6] = True
+    for bits in sets:
+        [words] = (bits != 0).nonzero()
+        taken[words[:: max(1, len(words) // enough)]] = True
+    return taken.nonzero()[0]
+
+
 class Index:
     """The classes that pass each test. Values may be too many to keep a set for each."""
 

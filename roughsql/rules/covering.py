@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from roughsql.errors import RoughSQLError
 from roughsql.progress import progress
-from roughsql.rules.bitsets import Bits, Index, Test, members, packed
+from roughsql.rules.bitsets import Bits, Index, Test, members, packed, sampled_words
 from roughsql.rules.classes import INSTEAD, Classes
 
 MAX_RULES = 100_000
@@ -19,6 +19,7 @@ FORECAST_EVERY = 500  # rules
 # From so many classes on, only one rule in TRIAL_EVERY is started in both ways.
 MANY_CLASSES = 20_000
 TRIAL_EVERY = 16
+SAMPLE_WORDS = 512  # of 64 classes
 
 NO_LABEL = -1
 
@@ -92,8 +93,8 @@ class _Concept:
         tests = self.index.tests_of(seed, self.covering.dispensable_first)
         if len(self.open) >= MANY_CLASSES and self.tried % TRIAL_EVERY:
             growing_pays = 4 * self.wins[0] > 4 * self.wins[1] + self.tried // TRIAL_EVERY
-            return self._shortened(self._grown(tests) if growing_pays else tests)
-        found = self._shortened(self._grown(tests)), self._shortened(tests)
+            return self._shortened(self._grown(seed, tests) if growing_pays else tests)
+        found = self._shortened(self._grown(seed, tests)), self._shortened(tests)
         grown, cut = (self._merit(draft) for draft, _ in found)
         self.wins[grown < cut] += grown != cut
         return found[grown < cut]
@@ -102,22 +103,22 @@ class _Concept:
         new = int(self.own[draft.classes] @ self.open[draft.classes])
         return draft.support >= self.covering.min_support, new, draft.support, -len(draft.tests)
 
-    def _grown(self, tests: Sequence[Test]) -> list[Test]:
-        """Add the test with the greatest FOIL gain until only wanted classes pass. Last first."""
-        passing = np.array([self.index.passing(test) for test in tests])
+    def _grown(self, seed: int, tests: Sequence[Test]) -> list[Test]:
+        """Add the test with the greatest FOIL gain until only wanted classes pass. Last first.
+
+        While many classes pass, a sample of them ranks the tests.
+        """
         inside = np.array([self.open_bits, self.others])
-        good, bad = np.bitwise_count(inside).sum(axis=1).tolist()
-        chosen = []
-        while bad:
-            goods, bads = np.bitwise_count(inside[:, None] & passing).sum(axis=2, dtype=np.int32)
-            gains = goods * np.log(goods / (goods + bads) * ((good + bad) / good))
-            best = int(np.where(bads < bad, gains, -np.inf).argmax())
-            chosen.append(tests[best])
-            good, bad = int(goods[best]), int(bads[best])
-            inside &= passing[best]
-            [alive] = ((inside[0] | inside[1]) != 0).nonzero()
-            if 2 * len(alive) < inside.shape[1]:
-                inside, passing = inside.take(alive, axis=1), passing.take(alive, axis=1)
+        chosen: list[Test] = []
+        while inside[1].any():
+            words = sampled_words(inside, seed, SAMPLE_WORDS)
+            sample = inside.take(words, axis=1)
+            passing = np.array([self.index.passing(test)[words] for test in tests])
+            # A sample is drawn again before it has too few classes left to tell tests apart.
+            thinned = np.count_nonzero(sample[1]) < np.count_nonzero(inside[1])
+            until = SAMPLE_WORDS // 2 if thinned else 0
+            chosen += [tests[n] for n in _by_gain(sample, passing, until)]
+            inside &= self._passing(chosen)
         return chosen[::-1]
 
     def _shortened(self, tests: list[Test]) -> tuple[Draft, Bits]:
@@ -191,6 +192,21 @@ class _Concept:
             raise RoughSQLError(
                 f"The table would take more than {MAX_RULES:,} rules, of a few rows each. {INSTEAD}"
             )
+
+
+def _by_gain(inside: Bits, passing: Bits, until: int) -> Iterator[int]:
+    """Rows of `passing`, by FOIL gain, till at most `until` of the second set in `inside` pass."""
+    good, bad = np.bitwise_count(inside).sum(axis=1).tolist()
+    while bad > until:
+        goods, bads = np.bitwise_count(inside[:, None] & passing).sum(axis=2, dtype=np.int32)
+        gains = goods * np.log(goods / (goods + bads) * ((good + bad) / good))
+        best = int(np.where(bads < bad, gains, -np.inf).argmax())
+        yield best
+        good, bad = int(goods[best]), int(bads[best])
+        inside = inside & passing[best]
+        [alive] = ((inside[0] | inside[1]) != 0).nonzero()
+        if 2 * len(alive) < inside.shape[1]:
+            inside, passing = inside.take(alive, axis=1), passing.take(alive, axis=1)
 
 
 def _merged(tests: Sequence[Test]) -> tuple[Test, ...]:

@@ -219,6 +219,22 @@ def test_large_tables_give_the_same_row_sets(engine, monkeypatch, tmp_path):
         assert list(map(written, relations)) == expected
 
 
+def test_the_classes_of_many_columns_are_picked_out_by_key(engine, monkeypatch, tmp_path):
+    """Spark never finished planning a filter on the hash of so many."""
+    monkeypatch.setattr(row_sets, "SHORTCUT_ROWS", 0)
+    monkeypatch.setattr(universe, "LARGE", 0)
+    monkeypatch.setattr(universe, "EARLY_ROWS", 1)
+    monkeypatch.setattr(universe, "FEW", 1)
+    rows = [(*[value] * 40, decision) for value, decision in [(0, "x"), (0, "y"), (1, "y")]]
+    wide = pl.DataFrame(rows, [*(f"a{n}" for n in range(40)), "d"], orient="row")
+    with engine.table(wide) as table:
+        table.partition().write(tmp_path / "classes.parquet")
+        table.conflict_set().write(tmp_path / "conflicts.parquet")
+    classes = sorted(row[39:] for row in pl.read_parquet(tmp_path / "classes.parquet").rows())
+    assert classes == [(0, 2, "x", 0.5), (1, 1, "y", 1.0)]
+    assert sorted(pl.read_parquet(tmp_path / "conflicts.parquet").rows()) == rows[:2]
+
+
 def test_counts_stay_exact_past_32_bits(engine):
     """Rows times β's denominator, and the weights of collapsed rows, get there first."""
     n = pl.int_range(1_000)

@@ -62,7 +62,7 @@ class Spark(Engine):
 
     @contextmanager
     def _lazy(self, query: exp.Query) -> Iterator[DataFrame]:
-        sql = self.sql(self._hinted(query))
+        sql = self.sql(_semi_joined(self._hinted(query)))
         with self.running(sql):
             yield self.session.sql(sql)
 
@@ -159,6 +159,23 @@ class Spark(Engine):
         if lost or "UNAVAILABLE" in report or "RETRIES_EXCEEDED" in reason:
             return EngineError("Spark cannot be reached, so there is no answer.")
         return self._refusal(reason)
+
+
+def _semi_joined(query: exp.Query) -> exp.Query:
+    """Each WHERE … IN (SELECT …) as a join.
+
+    The planner restates a filter for every mix of its columns' old and new names: 2³⁰ times for
+    the hash of 30 columns. It leaves the condition of a join alone.
+    """
+    for where in list(query.find_all(exp.Where)):
+        test, owner = where.this, where.parent_select
+        if owner and isinstance(test, exp.In) and (inner := test.args.get("query")):
+            values = build.renamed(inner.this, ["roughsql_value"])
+            match = build.join(values, build.op(exp.EQ, test.this, "roughsql_value"), "LEFT")
+            match.set("kind", "SEMI")
+            owner.append("joins", match)
+            where.pop()
+    return query
 
 
 def _fetch(frame: DataFrame, names: Sequence[str]) -> pl.DataFrame:

@@ -27,7 +27,7 @@ from roughsql.queries.build import (
 )
 from roughsql.queries.cells import per_class, shares
 from roughsql.queries.chain import Chain, Rows
-from roughsql.queries.keys import has_key, members
+from roughsql.queries.keys import members, others
 
 
 def in_lower(part: Term, whole: Term, beta: Fraction) -> Node:
@@ -76,9 +76,7 @@ def partition(rows: Rows, attributes: Sequence[str], shared: str | None = None) 
         counts = n, size, place
         several = select(*columns, *(named(bigint(name), name) for name in counts), source=cells)
         ones = (named(bigint(1), name) for name in counts)
-        alone = select(
-            *columns, *ones, source=rows.source, where=negated(has_key(attributes, shared))
-        )
+        alone = others(rows.source, [*columns, *ones], attributes, shared)
         cells = chain.step("classes", union_all([several, alone]))
     return chain.finish(
         select(

@@ -10,10 +10,13 @@ from sqlglot import exp
 
 from roughsql.queries.build import (
     Node,
+    Term,
     among,
     coalesce,
     count,
     fingerprint,
+    is_null,
+    join,
     named,
     op,
     select,
@@ -58,12 +61,6 @@ def tally(keys: str) -> exp.Select:
     return select(named(count(), "classes"), named(coalesce(total("n"), 0), "n"), source=keys)
 
 
-def has_key(attributes: Sequence[str], keys: str | Node, limit: int | None = None) -> Node:
-    """That a row's key is among `keys`, or the lowest `limit` of them."""
-    chosen = select("key", source=keys, order=["key"] if limit else (), limit=limit)
-    return among(fingerprint(attributes), chosen)
-
-
 def members(
     source: str | Node,
     columns: Sequence[str],
@@ -72,5 +69,22 @@ def members(
     limit: int | None = None,
 ) -> exp.Select:
     """The rows of the classes in `keys`, or of `limit` of those classes."""
-    where = has_key(attributes, keys, limit) if attributes else None
+    chosen = select("key", source=keys, order=["key"] if limit else (), limit=limit)
+    where = among(fingerprint(attributes), chosen) if attributes else None
     return select(*columns, source=source, where=where)
+
+
+def others(
+    source: str | Node, columns: Sequence[Term], attributes: Sequence[str], keys: str
+) -> exp.Select:
+    """The rows of the classes that are not in `keys`.
+
+    With NOT IN, PostgreSQL would read `keys` again for each row once they outgrew work_mem.
+    """
+    matches = join(keys, has_key(attributes), "LEFT")
+    return select(*columns, source=source, joins=[matches], where=is_null("key"))
+
+
+def has_key(attributes: Sequence[str]) -> Node:
+    """The condition that joins a row to its `key`."""
+    return op(exp.EQ, fingerprint(attributes), "key")

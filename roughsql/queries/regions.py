@@ -28,6 +28,7 @@ from roughsql.queries.build import (
 from roughsql.queries.cells import class_total, per_class, shares
 from roughsql.queries.chain import Chain, Rows
 from roughsql.queries.classes import in_lower, in_upper, positive_classes
+from roughsql.queries.keys import has_key
 from roughsql.queries.values import decides
 
 REGIONS = ("lower", "upper", "boundary", "negative")
@@ -130,7 +131,7 @@ def _looked_up(
         named(coalesce("size", 1), chain.column("class_size")),
         named(coalesce("part", own), part),
         source=chain.source,
-        joins=[join(index, op(exp.EQ, fingerprint(attributes), "key"), "LEFT")],
+        joins=[join(index, has_key(attributes), "LEFT")],
     )
 
 

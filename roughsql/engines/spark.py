@@ -162,7 +162,7 @@ class Spark(Engine):
 
 
 def _semi_joined(query: exp.Query) -> exp.Query:
-    """Each WHERE … IN (SELECT …) as a join.
+    """Each WHERE that is only an IN (SELECT …), as a join.
 
     The planner restates a filter for every mix of its columns' old and new names: 2³⁰ times for
     the hash of 30 columns. It leaves the condition of a join alone.

@@ -35,7 +35,7 @@ def members(bits: Bits) -> NDArray[np.intp]:
 
 
 def sampled_words(sets: Bits, member: int, enough: int) -> NDArray[np.intp]:
-    """The word of one class, and `enough` evenly spaced words of each set, or all that it has."""
+    """The word of one class, and evenly spaced words of each set: at least `enough`, or all."""
     taken = np.zeros(sets.shape[1], np.bool_)
     taken[member >> 6] = True
     for bits in sets:

@@ -114,7 +114,8 @@ class _Concept:
             words = sampled_words(inside, seed, SAMPLE_WORDS)
             sample = inside.take(words, axis=1)
             passing = np.array([self.index.passing(test)[words] for test in tests])
-            # A sample is drawn again before it has too few classes left to tell tests apart.
+            # Draw again before too few of the others are left to tell tests apart. A thinned
+            # sample starts with SAMPLE_WORDS of them or more, so each round adds a test.
             thinned = np.count_nonzero(sample[1]) < np.count_nonzero(inside[1])
             until = SAMPLE_WORDS // 2 if thinned else 0
             chosen += [tests[n] for n in _by_gain(sample, passing, until)]

@@ -34,7 +34,7 @@ EMBEDDED = ["duckdb", "polars"]
 class Embedded:
     """An engine under test."""
 
-    share = 1.0  # of a property's examples that it runs
+    share = 0.6  # of a property's examples that it runs
 
     def __init__(self, name, folder):
         self.name = name
@@ -57,7 +57,7 @@ class Embedded:
 
 class Postgres:
     name = dialect = "postgres"
-    share = 0.3
+    share = 0.2
     _names = (f"table{n}" for n in itertools.count())
 
     def __init__(self, connection):

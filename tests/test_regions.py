@@ -202,6 +202,13 @@ def test_row_sets_of_large_tables(embedded, check, way, monkeypatch, request):
     check(embedded)
 
 
+def as_large_near_keys(monkeypatch):
+    monkeypatch.setattr(row_sets, "SHORTCUT_ROWS", 0)
+    monkeypatch.setattr(universe, "LARGE", 0)
+    monkeypatch.setattr(universe, "EARLY_ROWS", 1)
+    monkeypatch.setattr(universe, "FEW", 1)
+
+
 def test_large_tables_give_the_same_row_sets(engine, monkeypatch, tmp_path):
     rows = [*AWKWARD, (99, NAN, "=alone", None), (99, 0.0, "=alone", NAN)]
 
@@ -212,19 +219,13 @@ def test_large_tables_give_the_same_row_sets(engine, monkeypatch, tmp_path):
     with numbered(engine, rows) as table:
         relations = table.regions(beta=0.6), table.regions(value=NAN), table.partition()
         expected = list(map(written, relations))
-        monkeypatch.setattr(row_sets, "SHORTCUT_ROWS", 0)
-        monkeypatch.setattr(universe, "LARGE", 0)
-        monkeypatch.setattr(universe, "EARLY_ROWS", 1)
-        monkeypatch.setattr(universe, "FEW", 1)
+        as_large_near_keys(monkeypatch)
         assert list(map(written, relations)) == expected
 
 
 def test_the_classes_of_many_columns_are_picked_out_by_key(engine, monkeypatch, tmp_path):
-    """Spark never finished planning a filter on the hash of so many."""
-    monkeypatch.setattr(row_sets, "SHORTCUT_ROWS", 0)
-    monkeypatch.setattr(universe, "LARGE", 0)
-    monkeypatch.setattr(universe, "EARLY_ROWS", 1)
-    monkeypatch.setattr(universe, "FEW", 1)
+    """Spark cannot plan a filter on the hash of so many, so a fault shows as a hang."""
+    as_large_near_keys(monkeypatch)
     rows = [(*[value] * 40, decision) for value, decision in [(0, "x"), (0, "y"), (1, "y")]]
     wide = pl.DataFrame(rows, [*(f"a{n}" for n in range(40)), "d"], orient="row")
     with engine.table(wide) as table:

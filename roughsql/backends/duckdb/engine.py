@@ -19,6 +19,7 @@ from roughsql.backends.duckdb import exports, values
 from roughsql.engine.interface import Engine, FileFormat, exhausted
 from roughsql.engine.names import sql_names
 from roughsql.engine.resources import Resources
+from roughsql.engine.worker import awaited
 from roughsql.errors import RoughSQLError
 from roughsql.files.scratch import despite_interrupts
 from roughsql.trees import build
@@ -86,12 +87,7 @@ class DuckDB(Engine):
                     self.connection.interrupt()
                     wait([outcome], timeout=0.05)
 
-            try:
-                while wait([outcome], timeout=0.1).not_done:  # a long wait can miss a signal
-                    pass
-                return outcome.result()
-            finally:
-                despite_interrupts(stop)
+            return awaited(outcome, stop)
 
     def describe(self, rows: Node) -> list[tuple[str, DuckDBPyType]]:
         """The names and types of a table or query, which is not run."""

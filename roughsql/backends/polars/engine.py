@@ -17,8 +17,8 @@ from sqlglot import exp
 from roughsql.backends.polars import values
 from roughsql.engine.interface import GROUPING_SETS, Engine, FileFormat, Loan, exhausted
 from roughsql.engine.resources import Resources
+from roughsql.engine.worker import awaited
 from roughsql.errors import OptionError
-from roughsql.files.scratch import despite_interrupts
 from roughsql.trees import build
 from roughsql.trees.build import FINGERPRINT, Node, Term
 
@@ -206,12 +206,8 @@ def collect(frame: pl.LazyFrame) -> pl.DataFrame:
         wait([outcome])
 
     try:
-        # A signal that arrives just as a wait begins does not end it, so no wait is long.
-        while wait([outcome], timeout=0.1).not_done:
-            pass
-        return outcome.result()
+        return awaited(outcome, stop)
     finally:
-        despite_interrupts(stop)
         worker.shutdown(wait=False)
 
 

@@ -6,22 +6,24 @@ Python sees a few values, to pick the notations worth trying. The engine tries t
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 from sqlglot import exp
 
+from roughsql.binning.survey import PRESENT, Misfit, Survey, batches, passing, start_of
 from roughsql.columns import notation as notations
 from roughsql.columns.column import NUMBERS, Column
 from roughsql.columns.notation import DateNotation, Notation, NumberNotation
-from roughsql.columns.notation.base import ABSENT, PLACEHOLDERS, one_of, spelling_of
-from roughsql.columns.spellings import matches
+from roughsql.columns.notation.base import ABSENT, PLACEHOLDERS, spelling_of
 from roughsql.common.arguments import argument
 from roughsql.dataset.dataset import Dataset
 from roughsql.engine.source import Source
 from roughsql.errors import SourceError
 from roughsql.trees import build
-from roughsql.trees.build import Node, text
+from roughsql.trees.build import text
 
 GLANCE = 200  # values: enough to rule out ordinary text before any pass over its column
 # Up to so many distinct misfits, each outnumbered so many times by values that fit, are taken for
@@ -84,14 +86,26 @@ def orderings(
 ) -> dict[Column, Ordering]:
     """Those of `columns` that are not in order as they stand, but mostly spell what is."""
     columns = [c for c in columns if (c.kind == "text" or c.is_time) and not is_ordered(c)]
-    found = {}
-    for column in _worth_a_survey(source, columns) if columns else ():
+    found: dict[Column, Ordering | None] = {}
+    for batch in batches(source, _worth_a_survey(source, columns) if columns else ()):
         with source.engine.analysis():
-            survey = _Survey(source, column, placeholders)
-            ordering = survey.ordering(notations.candidates(survey.examples())) or survey.unread()
-        if ordering:
-            found[column] = ordering
-    return found
+            found.update(_orderings(source, batch, placeholders))
+    return {column: ordering for column in columns if (ordering := found.get(column))}
+
+
+def _orderings(
+    source: Source, columns: Sequence[Column], placeholders: Sequence[str]
+) -> Iterator[tuple[Column, Ordering | None]]:
+    survey = Survey.of(source, columns, placeholders)
+    met, examples = survey.placeholders_met(), survey.examples()
+    by_candidates = defaultdict(list)
+    for n in survey.positions:
+        by_candidates[tuple(notations.candidates(examples[n]))].append(n)
+    for tried, positions in by_candidates.items():
+        alike = survey.among(positions)
+        for n in positions:
+            trial = _Trial(source, columns[n], alike, n, met[n])
+            yield columns[n], trial.ordering(tried) or trial.unread()
 
 
 def read_like(source: Source, column: Column, trained: Notation) -> Notation | None:
@@ -99,16 +113,17 @@ def read_like(source: Source, column: Column, trained: Notation) -> Notation | N
     if isinstance(trained, NumberNotation) and column.kind in NUMBERS:
         return None
     with source.engine.analysis():
-        survey = _Survey(source, column, trained.placeholders)
+        survey = Survey.of(source, [column], trained.placeholders)
+        trial = _Trial(source, column, survey, 0, survey.placeholders_met()[0])
         groups = trained.successors()
         for rivals in groups:
-            size, counts = survey.counts(rivals)
+            size, *counts = survey.counts(0, PRESENT, *rivals)
             if fitting := [rival for rival, n in zip(rivals, counts, strict=True) if n == size]:
-                found = survey.chosen(fitting, size)
+                found = trial.chosen(fitting, size)
                 if found.problem:
                     raise SourceError(found.problem)
                 return found.notation
-        raise SourceError(survey.misfit(groups[0][0], "in the first table"))
+        raise SourceError(trial.misfit(groups[0][0], "in the first table"))
 
 
 def converted(source: Source, chosen: Mapping[Column, Notation]) -> Source:
@@ -127,7 +142,7 @@ def converted(source: Source, chosen: Mapping[Column, Notation]) -> Source:
 
 def _worth_a_survey(source: Source, columns: Sequence[Column]) -> list[Column]:
     """Rule out text of many values by its first rows, and that of few by its having no digit."""
-    starts = (build.named(_start(column), column.key) for column in columns)
+    starts = (build.named(start_of(column), column.key) for column in columns)
     rows = source.engine.rows(build.select(*starts, source=source.relation, limit=GLANCE))
     seen = {c: {row[n] for row in rows if row[n] is not None} for n, c in enumerate(columns)}
     kept = [column for column in columns if not _is_ordinary_text(seen[column])]
@@ -135,67 +150,39 @@ def _worth_a_survey(source: Source, columns: Sequence[Column]) -> list[Column]:
     if not words:
         return kept
     digits = (exp.RegexpLike(this=spelling_of(c, c.key), expression=text("[0-9]")) for c in words)
-    counts = _counts(source, source.relation, list(digits))
+    [counts] = source.engine.rows(build.select(*passing([*digits]), source=source.relation))
     none = {column for column, n in zip(words, counts, strict=True) if not n}
     return [column for column in kept if column not in none]
 
 
-def _counts(source: Source, relation: str, tests: Sequence[Node]) -> list[int]:
-    """How many rows pass each test."""
-    counts = (build.count(build.case((test, 1))) for test in tests)
-    named = (build.named(count, f"n_{n}") for n, count in enumerate(counts))
-    [found] = source.engine.rows(build.select(*named, source=relation))
-    return list(found)
-
-
 def _is_ordinary_text(seen: set[str]) -> bool:
-    known = [value for value in seen if not re.fullmatch(ABSENT, value)]
-    if len(known) <= FEW_MISFITS:
-        return False
-    fitting = max((sum(map(n.fits, known)) for n in notations.candidates(known)), default=0)
-    fitting = max(fitting, sum(bool(re.fullmatch(_LOOKALIKE, value)) for value in known))
-    return len(known) - fitting > max(FEW_MISFITS, fitting)
+    known = [*filterfalse(re.compile(ABSENT).fullmatch, seen)]
+
+    def mostly(fits: Callable[[str], object]) -> bool:
+        fitting = sum(map(bool, map(fits, known)))
+        return len(known) - fitting <= max(FEW_MISFITS, fitting)
+
+    return not (
+        len(known) <= FEW_MISFITS
+        or mostly(re.compile(_LOOKALIKE).fullmatch)
+        or any(mostly(notation.fits) for notation in notations.candidates(known))
+    )
 
 
-def _start(column: Column) -> Node:
-    """Enough of a value to tell that it is too long."""
-    width = build.node(notations.MAX_LENGTH + 1)
-    return exp.Substring(this=spelling_of(column, column.key), start=build.node(1), length=width)
+@dataclass(frozen=True)
+class _Trial:
+    """The notations tried on one column of a survey."""
 
-
-class _Survey:
-    """Questions about the distinct values of one column. Use it inside `engine.analysis()`."""
-
-    def __init__(self, source: Source, column: Column, placeholders: Sequence[str]) -> None:
-        self._source, self._engine, self._column = source, source.engine, column
-        starts = build.select(build.named(_start(column), "value"), source=source.relation)
-        known = build.negated(build.is_null("value"))
-        distinct = build.select("value", source=starts, where=known, group=["value"])
-        self._values = self._engine.materialise(distinct)
-        self._placeholders: list[str] = []
-        if placeholders:
-            is_one = one_of(build.column("value"), placeholders)
-            met = self._engine.rows(build.select("value", source=self._values, where=is_one))
-            self._placeholders = sorted(value for (value,) in met)
-        if self._placeholders:
-            others = build.select("value", source=self._values, where=build.negated(is_one.copy()))
-            self._values = self._engine.materialise(others)
-
-    def examples(self) -> list[str]:
-        where = matches("value", ".*[0-9].*")
-        query = build.select("value", source=self._values, where=where, order=["value"])
-        return [value for (value,) in self._engine.rows(query.limit(GLANCE, copy=False))]
-
-    def counts(self, tried: Sequence[Notation]) -> tuple[int, list[int]]:
-        """How many values there are, and how many fit each notation."""
-        present = build.negated(matches("value", ABSENT))
-        size, *fitting = _counts(self._source, self._values, [present, *map(self._fits, tried)])
-        return size, fitting
+    source: Source
+    column: Column
+    survey: Survey
+    position: int
+    placeholders: Sequence[str]  # those that it holds
 
     def ordering(self, tried: Sequence[Notation]) -> Ordering | None:
         if not tried:
             return None
-        size, counts = self.counts(tried)
+        size, *counts = self.survey.counts(self.position, PRESENT, *tried)
         most = max(counts)
         best = [notation for notation, n in zip(tried, counts, strict=True) if n == most]
         if (misfits := size - most) == 0:
@@ -208,21 +195,21 @@ class _Survey:
 
     def unread(self) -> Ordering | None:
         """For a column that no notation reads, though most of it looks like numbers or dates."""
-        present, alike = build.negated(matches("value", ABSENT)), matches("value", _LOOKALIKE)
-        size, count = _counts(self._source, self._values, [present, alike.copy()])
+        size, count = self.survey.counts(self.position, PRESENT, _LOOKALIKE)
         if 2 * count <= size:
             return None
+        example = self.survey.least(self.position, _LOOKALIKE)
         problem = (
-            f"Column {self._column.name!r} looks like numbers or dates, such as "
-            f"{self._least(alike)!r}, but no spelling that roughsql knows fits most of its values. "
+            f"Column {self.column.name!r} looks like numbers or dates, such as {example!r}, "
+            "but no spelling that roughsql knows fits most of its values. "
             "To cut it, convert it first."
         )
         return Ordering(count, problem=problem, maybe_codes=True)
 
     def chosen(self, rivals: Sequence[Notation], size: int) -> Ordering:
         """Among notations that fit every value, by what the user or the file says."""
-        order = self._source.date_order
-        decimal = self._source.decimal or self._column.decimal
+        order = self.source.date_order
+        decimal = self.source.decimal or self.column.decimal
         preferred = [
             rival
             for rival in rivals
@@ -231,31 +218,28 @@ class _Survey:
         ]
         first, *others = preferred or rivals
         probes = first.probes
-        counts = _counts(
-            self._source, self._values, [matches("value", pattern) for pattern in probes.values()]
-        )
+        counts = self.survey.counts(self.position, *probes.values())
         marks = (mark for mark, n in zip(probes, counts, strict=True) if n)
-        found = replace(first, marks=(*marks, *self._placeholders))
+        found = replace(first, marks=(*marks, *sorted(self.placeholders)))
         if isinstance(found, DateNotation):
             found = found.settled()
         if isinstance(found, NumberNotation):
-            found = found.with_na(self._source.na)
+            found = found.with_na(self.source.na)
             if others and not {".", ","} & set(found.marks):  # the rivals read it alike
                 return Ordering(size, replace(found, decimal=None))
         return Ordering(size, problem=self._ambiguity(rivals)) if others else Ordering(size, found)
 
     def misfit(self, notation: Notation, others: str) -> str:
-        present = build.negated(matches("value", ABSENT))
-        value = self._least(build.op(exp.And, present, build.negated(self._fits(notation))))
+        value = self.survey.least(self.position, Misfit(notation))
         noun = "number" if isinstance(notation, NumberNotation) else "date or time"
         return (
-            f"Column {self._column.name!r} holds {value!r}, which is no {noun} spelled as "
+            f"Column {self.column.name!r} holds {value!r}, which is no {noun} spelled as "
             f"{others}. Correct it or, if it marks a missing value, pass {argument('na', value)}."
         )
 
     def _ambiguity(self, rivals: Sequence[Notation]) -> str:
-        example = self._least(matches("value", ".*[0-9][-/., ][0-9A-Za-z].*"))
-        start = f"Column {self._column.name!r} is ambiguous: {example!r}"
+        example = self.survey.least(self.position, ".*[0-9][-/., ][0-9A-Za-z].*")
+        start = f"Column {self.column.name!r} is ambiguous: {example!r}"
         if orders := [rival.order for rival in rivals if isinstance(rival, DateNotation)]:
             return (
                 f"{start} could be {' or '.join(_ORDERS[order] for order in orders)}. Say which "
@@ -265,12 +249,3 @@ class _Survey:
             f"{start} could have a decimal mark or a thousands mark. Name the decimal mark with "
             f"{argument('decimal', '.')} or {argument('decimal', ',')}."
         )
-
-    def _fits(self, notation: Notation) -> Node:
-        short = build.op(exp.LTE, exp.Length(this=build.column("value")), notations.MAX_LENGTH)
-        return build.op(exp.And, short, matches("value", notation.pattern))
-
-    def _least(self, where: Node) -> str:
-        query = build.select(build.least("value"), source=self._values, where=where)
-        [(value,)] = self._engine.rows(query)
-        return str(value)

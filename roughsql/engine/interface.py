@@ -22,7 +22,7 @@ from roughsql.engine.demand import Demand
 from roughsql.engine.resources import Resources
 from roughsql.errors import EngineError, RoughSQLError
 from roughsql.files.scratch import despite_interrupts, private_folder
-from roughsql.trees.build import FINGERPRINT, Node, count, select
+from roughsql.trees.build import FINGERPRINT, Node, count, named, select, union_all
 
 if TYPE_CHECKING:
     import polars as pl
@@ -51,6 +51,7 @@ class Engine(ABC):
     failures: ClassVar[tuple[type[BaseException], ...]]  # what the driver raises
     max_columns: ClassVar[int] = 10_000
     max_rows: ClassVar[int] = 2**37
+    max_stacked: ClassVar[int] = 16  # columns for `distinct_values`, which scans once for each
 
     def __init__(self, resources: Resources) -> None:
         self.resources = resources
@@ -118,6 +119,14 @@ class Engine(ABC):
         """How many grouping sets, of one attribute each, a query on so many rows may have."""
         return GROUPING_SETS
 
+    def _stacked(self, relation: str, items: Sequence[Node]) -> exp.Query:
+        """A row of `position` and `value` for each row of a relation and each of `items`."""
+        parts = (
+            select(named(n, "position"), named(item, "value"), source=relation)
+            for n, item in enumerate(items)
+        )
+        return union_all([*parts])
+
     def _holding(self, native: Any, loan: Loan) -> Any:
         """Make a native object, and any derived from it, refer to `loan` if it needs the engine."""
         return native
@@ -159,6 +168,17 @@ class Engine(ABC):
         name = self.new_relation()
         self._create(name, query, stored=True)
         return name
+
+    def distinct_values(self, relation: str, items: Sequence[Node]) -> str:
+        """Store the distinct values of some expressions of one type, as `position` and `value`."""
+        if len(items) > 1:
+            keys = "position", "value"
+            return self.materialise(
+                select(*keys, source=self._stacked(relation, items), group=keys)
+            )
+        values = select(named(items[0], "value"), source=relation)
+        distinct = select("value", source=values, group=["value"])
+        return self.materialise(select(named(0, "position"), "value", source=distinct))
 
     def new_relation(self) -> str:
         """A fresh name, which `_drop` will be called with."""

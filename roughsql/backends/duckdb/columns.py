@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from duckdb.sqltypes import DuckDBPyType
+from sqlglot import exp
 
 from roughsql.backends.duckdb import sql, values
 from roughsql.backends.duckdb.engine import DuckDB
@@ -24,18 +25,23 @@ _TYPES: dict[Kind, str] = {
 _KINDS = {name: kind for kind, names in _TYPES.items() for name in names.split()}
 
 
-def adopt(engine: DuckDB, rows: Node, names: Sequence[str], label: str) -> Source:
-    """Give a table or query a view. `names` are the user's names for its columns."""
+def adopt(engine: DuckDB, rows: Node | str, names: Sequence[str], label: str) -> Source:
+    """Give a table or query a view. `names` are the user's names for its columns.
+
+    A `str` is a relation of ours with the columns c0, c1, …. If their types will do, it gets no
+    view: each query would have to bind all of that view's columns.
+    """
     check_names(names, engine, label)
-    items, columns = [], []
-    for key, name, (_, dtype) in zip(keys(len(names)), names, engine.describe(rows), strict=True):
+    items, columns, table = [], [], build.table(rows) if isinstance(rows, str) else rows
+    for key, name, (_, dtype) in zip(keys(len(names)), names, engine.describe(table), strict=True):
         as_text = dtype.id in ("enum", "null") or str(dtype) in ('"NULL"', "JSON")
         items.append(build.named(build.as_text(key) if as_text else key, key))
         kind: Kind = "text" if as_text else _kind(dtype)
         zoned = dtype.id in values.ZONED
         columns.append(Column(key, name, kind, _spelled(dtype), zoned=zoned))
-    relation = engine.view(build.select(*items, source=sql.renamed(rows, keys(len(names)))))
-    return Source(engine, relation, tuple(columns), label, "source")
+    if not isinstance(rows, str) or any(isinstance(item, exp.Alias) for item in items):
+        rows = engine.view(build.select(*items, source=sql.renamed(table, keys(len(names)))))
+    return Source(engine, rows, tuple(columns), label, "source")
 
 
 def portable(key: str, dtype: DuckDBPyType) -> Node:

@@ -31,13 +31,15 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-WIDE = 300  # columns; beyond, planning to narrow their types costs more than it saves
+WIDE = 300  # columns; beyond, a query takes longer to plan than a small table takes to read
+LONG_QUERY = 50_000  # characters: one over thousands of columns, which leaves much memory idle
 
 
 class DuckDB(Engine):
     name = "DuckDB"
     dialect = printed_dialect = "duckdb"
     failures = (duckdb.Error, RuntimeError)
+    max_stacked = Engine.max_columns
 
     def __init__(
         self, resources: Resources, connection: duckdb.DuckDBPyConnection | None = None
@@ -75,19 +77,30 @@ class DuckDB(Engine):
         return self.connection.sql(sql)
 
     def run(self, statement: Node, fetch: Callable[[duckdb.DuckDBPyRelation], T]) -> T:
+        return self._awaited(statement, lambda sql: fetch(self.lazy(sql)))
+
+    def _awaited(self, statement: Node, work: Callable[[str], T]) -> T:
         """Run in a second thread, and wait: DuckDB itself notices Ctrl-C only between tasks."""
         self._require_open()
         self.demand.meet(statement)
         sql = self.sql(statement)
         with self.running(sql):
-            outcome = self._worker.submit(lambda: fetch(self.lazy(sql)))
+            outcome = self._worker.submit(work, sql)
 
             def stop() -> None:
                 while not outcome.done():
                     self.connection.interrupt()
                     wait([outcome], timeout=0.05)
 
-            return awaited(outcome, stop)
+            result = awaited(outcome, stop)
+            if self._owned and len(sql) > LONG_QUERY:
+                self._give_back_memory()
+            return result
+
+    def _give_back_memory(self) -> None:
+        """DuckDB keeps what a query has freed, 30 kB a column, until its limit is set again."""
+        limit = self.resources.memory_bytes
+        self.lazy(f"SET memory_limit = '{limit}B'" if limit else "RESET memory_limit")
 
     def describe(self, rows: Node) -> list[tuple[str, DuckDBPyType]]:
         """The names and types of a table or query, which is not run."""
@@ -132,6 +145,15 @@ class DuckDB(Engine):
     def _hash(self, columns: list[Node]) -> Node:
         return build.call("HASH", *columns)
 
+    def _stacked(self, relation: str, items: Sequence[Node]) -> exp.Query:
+        # With the list spelled inside UNNEST, planning is quadratic in its length.
+        lists = build.select(build.named(exp.Array(expressions=[*items]), "items"), source=relation)
+        return build.select(
+            build.named(build.call("UNNEST", build.call("RANGE", len(items))), "position"),
+            build.named(build.call("UNNEST", "items"), "value"),
+            source=lists,
+        )
+
     def _create(self, name: str, query: exp.Query, *, stored: bool) -> None:
         if stored:
             self._tables.add(name)
@@ -152,7 +174,10 @@ class DuckDB(Engine):
         self._tables.discard(name)
 
     def rows(self, query: exp.Query) -> list[tuple[Any, ...]]:
-        return self.run(query, lambda result: result.fetchall())
+        self._require_open()
+        # A relation is bound twice. But `execute` would discard a result that a user has pending.
+        start = self.connection.execute if self._owned else self.lazy
+        return self._awaited(query, lambda sql: start(sql).fetchall())
 
     def arrays(self, query: exp.Query) -> list[NDArray[Any]]:
         with self._planned_briefly():
@@ -243,13 +268,20 @@ class DuckDB(Engine):
             rename_file(positional, names, path, form)
 
     def sql(self, tree: Node) -> str:
-        # sqlglot leaves out what it takes for the default order, but a user can change that.
-        for key in reversed(list(tree.find_all(exp.Ordered))):
-            direction = "DESC" if key.args.get("desc") else "ASC"
-            nulls = "FIRST" if key.args.get("nulls_first") else "LAST"
-            term = super().sql(exp.Paren(this=key.this))[1:-1]
-            key.replace(exp.Var(this=f"{term} {direction} NULLS {nulls}"))
+        for clause in reversed(list(tree.find_all(exp.Ordered, exp.Group))):
+            if isinstance(clause, exp.Ordered):
+                clause.replace(self._spelled_out(clause))
+            elif len(keys := clause.expressions) > WIDE and all(map(_is_column, keys)):
+                # `(a, b)` means the same as `a, b`, which DuckDB parses in quadratic time.
+                clause.set("expressions", [exp.Tuple(expressions=keys)])
         return super().sql(tree)
+
+    def _spelled_out(self, key: exp.Ordered) -> Node:
+        """sqlglot leaves out what it takes for the default order, but a user can change that."""
+        direction = "DESC" if key.args.get("desc") else "ASC"
+        nulls = "FIRST" if key.args.get("nulls_first") else "LAST"
+        term = super().sql(exp.Paren(this=key.this))[1:-1]
+        return exp.Var(this=f"{term} {direction} NULLS {nulls}")
 
     def _explain(self, error: BaseException) -> BaseException:
         if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
@@ -259,6 +291,10 @@ class DuckDB(Engine):
         if isinstance(error, duckdb.OutOfMemoryException):
             return exhausted("memory")
         return super()._explain(error)
+
+
+def _is_column(key: Node) -> bool:
+    return isinstance(key, exp.Column)
 
 
 def _disconnect(reference: weakref.ref[duckdb.DuckDBPyConnection], opener: int) -> None:

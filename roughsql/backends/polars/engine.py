@@ -31,6 +31,7 @@ class Polars(Engine):
     dialect = "postgres"
     printed_dialect = "duckdb"  # which reads the same files
     failures = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, MemoryError)
+    max_stacked = Engine.max_columns
 
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources)
@@ -69,6 +70,12 @@ class Polars(Engine):
             pairs = zip(hashes[::2], hashes[1::2], strict=False)
             hashes = [left ^ right for left, right in pairs] + hashes[len(hashes) // 2 * 2 :]
         return hashes[0]
+
+    def _stacked(self, relation: str, items: Sequence[Node]) -> exp.Query:
+        numbered = (build.named(item, str(n)) for n, item in enumerate(items))
+        with self._lazy(build.select(*numbered, source=relation)) as frame:
+            rows = frame.unpivot(variable_name="position", value_name="value")
+            return build.select(source=self.register(rows.cast({"position": pl.Int32})))
 
     def _plan(self, query: Node, frames: dict[str, pl.LazyFrame]) -> pl.LazyFrame:
         """A tree as a lazy frame. Fingerprints become columns of the relation that they hash."""

@@ -75,7 +75,7 @@ def _typed(cells: Cells, engine: DuckDB, options: ReadOptions, label: str) -> So
     names = [cells.names[column.position] for column in plan.columns]
     typed = plan.select(build.table(cells.relation), keys(len(cells.names)), keys(len(names)))
     if cells.file is None:
-        source = adopt(engine, build.table(engine.materialise(typed)), names, label)
+        source = adopt(engine, engine.materialise(typed), names, label)
     elif plan.changes(cells):
         source = open_staged(engine, write_parquet(engine, typed, len(names)), names, label)
     else:

@@ -11,12 +11,10 @@ from roughsql.backends.duckdb.engine import DuckDB
 from roughsql.backends.duckdb.formats.cells import Cells
 from roughsql.backends.duckdb.formats.text import BLANKS
 from roughsql.columns.spellings import ISO_DATE, WHOLE
-from roughsql.engine.names import keys
 from roughsql.trees import build
 from roughsql.trees.build import Node, Term
 
 TALL = 300_000  # rows; from here, a query for each column beats one for all
-_UNPIVOTED = 100  # columns at a time: the cost of each grows with their number
 _SAMPLE = 10_000
 _EXACT_DIGITS = 15  # two numbers of this many digits are never the same double
 _MAX_DIGITS = 17  # all that a double needs
@@ -76,46 +74,36 @@ def profiles(parser: DuckDB, cells: Cells, rows: int, nulls: Sequence[str]) -> l
         [filled] = parser.rows(build.select(*counts, source=cells.relation))
         for position, count in zip(cells.integers, filled, strict=True):
             found[position] = Profile(Shape.INTEGER, has_blank=count < rows)
-    for relation in _values(parser, cells, rows):
-        found |= _profile(parser, relation, nulls, cells.is_json)
-        parser.drop(relation)
+    texts = [n for n in range(len(cells.names)) if n not in cells.integers]
+    for positions, values in _values(parser, cells.relation, texts, rows) if texts else ():
+        raw = build.select("position", build.named("value", "raw"), source=values)
+        value = build.named(sql.apply("TRIM", "raw", BLANKS), "value")
+        view = parser.view(build.select(exp.Star(), value, source=raw))
+        for n, profile in _profile(parser, view, nulls, cells.is_json).items():
+            found[positions[n]] = profile
+        parser.drop(view)
+        parser.drop(values)
     return [found[position] for position in range(len(cells.names))]
 
 
-def _values(parser: DuckDB, cells: Cells, rows: int) -> Iterator[str]:
-    """Relations of (position, raw, value) that together hold each text column's values."""
-    columns = {n: key for n, key in enumerate(keys(len(cells.names))) if n not in cells.integers}
-    if not columns:
-        return
-
-    def with_value(query: exp.Query) -> exp.Select:
-        value = build.named(sql.apply("TRIM", "raw", BLANKS), "value")
-        return build.select(exp.Star(), value, source=query)
-
+def _values(
+    parser: DuckDB, cells: str, positions: list[int], rows: int
+) -> Iterator[tuple[list[int], str]]:
+    """Some of the columns at `positions` at a time, with their values as `distinct_values` has."""
+    columns = [f"c{position}" for position in positions]
     if rows < TALL:
-        items = list(columns.items())
-        groups = (dict(items[n : n + _UNPIVOTED]) for n in range(0, len(items), _UNPIVOTED))
-        unpivoted = build.union_all([_unpivot(cells.relation, group) for group in groups])
-        yield parser.materialise(with_value(unpivoted))
+        yield positions, parser.distinct_values(cells, build.nodes(columns))
         return
-    sample = build.select(source=cells.relation, limit=_SAMPLE)
-    counts = (sql.apply("APPROX_COUNT_DISTINCT", key) for key in columns.values())
-    [distinct] = parser.rows(build.select(*counts, source=sample))
-    for position, count in zip(columns, distinct, strict=True):
-        values = build.select(build.named(columns[position], "raw"), source=cells.relation)
-        repetitive = count < _SAMPLE // 2  # else DISTINCT costs more than it saves
-        values = values.distinct(distinct=repetitive, copy=False)
-        query = with_value(build.select(build.named(position, "position"), "raw", source=values))
-        yield parser.materialise(query) if repetitive else parser.view(query)
-
-
-def _unpivot(relation: str, columns: dict[int, str]) -> exp.Select:
-    positions, texts = (exp.Array(expressions=build.nodes(x)) for x in (columns, columns.values()))
-    return build.select(
-        build.named(sql.apply("UNNEST", positions), "position"),
-        build.named(sql.apply("UNNEST", texts), "raw"),
-        source=relation,
-    ).distinct(copy=False)
+    counts = (sql.apply("APPROX_COUNT_DISTINCT", key) for key in columns)
+    [distinct] = parser.rows(
+        build.select(*counts, source=build.select(source=cells, limit=_SAMPLE))
+    )
+    for position, key, count in zip(positions, columns, distinct, strict=True):
+        if count < _SAMPLE // 2:
+            yield [position], parser.distinct_values(cells, [build.column(key)])
+        else:  # so few repeat that looking for them costs more than it saves
+            items = build.named(0, "position"), build.named(key, "value")
+            yield [position], parser.view(build.select(*items, source=cells))
 
 
 def _profile(

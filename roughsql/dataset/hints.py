@@ -1,8 +1,10 @@
 """Notes that tell a user why an answer may be less than it seems, and what to do about it."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+
+from numpy.typing import NDArray
 
 from roughsql.columns.column import Column
 from roughsql.common.arguments import argument, call
@@ -58,16 +60,18 @@ def from_a_glance(data: Dataset, attributes: Sequence[Column], universe: Univers
     if not attributes or data.weight:  # with weights, the first rows say little of the others
         return iter(())
     query = select(*map(data.key, attributes), source=data.relation, limit=GLANCE)
-    values = []
-    for array in data.engine.arrays(query):
-        dictionary = Dictionary()
-        dictionary.encode(array)
-        values.append(dictionary.values)
+    values = map(_distinct, data.engine.arrays(query))
     return about_columns(data, attributes, values, min(universe.size, GLANCE), universe.size)
 
 
+def _distinct(array: NDArray[Any]) -> list[Any]:
+    dictionary = Dictionary()
+    dictionary.encode(array)
+    return dictionary.values
+
+
 def about_columns(
-    data: Dataset, attributes: Sequence[Column], seen: Sequence[list[Any]], rows: int, size: int
+    data: Dataset, attributes: Sequence[Column], seen: Iterable[list[Any]], rows: int, size: int
 ) -> Iterator[str]:
     """Notes from the values `seen` in so many `rows` of a table of that `size`."""
 

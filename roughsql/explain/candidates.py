@@ -78,12 +78,14 @@ class Candidates:
         self._sources, self._buckets = np.concatenate(sources), np.concatenate(buckets)
 
     def _list_cuts(self) -> None:
-        cuts = [(f, n) for f, x in enumerate(self.features) for n in range(x.ordered - 1)]
-        self._cut_feature, self._cut = np.array(cuts, np.intp).reshape(-1, 2).T
+        ordered = np.array([feature.ordered for feature in self.features])
+        counts = np.maximum(ordered - 1, 0)
+        self._cut_feature = np.repeat(np.arange(len(counts)), counts)
+        self._cut = np.concatenate([np.arange(count) for count in counts])
         self._first = self._offsets[self._cut_feature]
-        self._stop = self._first + np.array([x.ordered for x in self.features])[self._cut_feature]
-        self._cut_prices = np.array([self.price(Test(f, n, (), False)) for f, n in cuts])
-        self._cut_prices = self._cut_prices.reshape(-1, 2)
+        self._stop = self._first + ordered[self._cut_feature]
+        prices = [_cut_prices(feature) for feature in self.features if feature.ordered > 1]
+        self._cut_prices = np.concatenate([np.empty((0, 2)), *prices])
 
     def _list_sets(self) -> None:
         """A set is the first or the last few of a feature's values, once they are ranked."""
@@ -101,10 +103,7 @@ class Candidates:
     def price(self, test: Test) -> Price:
         feature = self.features[test.feature]
         if test.cut is not None:
-            assert feature.ends is not None
-            # Neighbouring cuts pick nearly the same rows, so they count as fewer choices.
-            choices = 2 + 4 * math.log(feature.ordered - 1)
-            return Price(math.log(choices), PER_DIGIT * feature.ends.detail[test.cut])
+            return Price(*_cut_prices(feature)[test.cut])
         n, values = len(test.members), len(feature.named)
         each = PER_MEMBER + PER_LETTER * min(feature.letters, 25)
         wordiness = each * (n - 1) + NEGATION * test.opposite
@@ -175,6 +174,16 @@ class Candidates:
             yield place
             alike = (self.column == self.column[place]) & ((slope > 0) == (slope[place] > 0))
             scores = np.where(alike, -np.inf, scores)
+
+
+def _cut_prices(feature: Feature) -> Floats:
+    """A row for each of its cuts, with the two parts of a `Price`."""
+    assert feature.ends is not None
+    prices = np.empty((feature.ordered - 1, 2))
+    # Neighbouring cuts pick nearly the same rows, so they count as fewer choices.
+    prices[:, 0] = math.log(2 + 4 * math.log(feature.ordered - 1))
+    prices[:, 1] = PER_DIGIT * feature.ends.detail
+    return prices
 
 
 def _running(sums: Floats) -> Floats:

@@ -7,6 +7,7 @@ here knows about types.
 import math
 from collections import defaultdict
 from collections.abc import Collection, Hashable
+from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -19,20 +20,22 @@ class Dictionary:
 
     def __init__(self) -> None:
         self.values: list[Any] = []
-        self._codes: dict[Hashable, int] = {}
+
+    @cached_property
+    def _codes(self) -> dict[Hashable, int]:
+        """Made only when it is needed: it takes twice the memory of the values."""
+        return dict(zip(self.values, count()))
 
     def encode(self, array: NDArray[Any]) -> NDArray[np.int32]:
         if array.dtype == object:
             return self._encode_objects(array.tolist())
         present = np.asarray(array)
         missing = getattr(array, "mask", np.False_)
-        codes = np.empty(len(array), np.int32)
-        known: Any = slice(None)
-        if missing.any():
-            known = ~missing
-            codes[missing] = self._code(None)
+        known: Any = ~missing if missing.any() else slice(None)
         distinct, positions = densify(present[known])
-        codes[known] = np.array([self._code(v) for v in to_values(distinct)], np.int32)[positions]
+        met = self._coded([None] * bool(missing.any()) + to_values(distinct))
+        codes = np.repeat(met[:1], len(array))  # NULL's, if there is one
+        codes[known] = met[len(met) - len(distinct) :][positions]
         return codes
 
     def ranks(self) -> NDArray[np.int32]:
@@ -47,9 +50,17 @@ class Dictionary:
     def _encode_objects(self, values: list[Any]) -> NDArray[np.int32]:
         met: defaultdict[Hashable, int] = defaultdict(count().__next__)
         positions = np.fromiter(map(met.__getitem__, values), np.intp, len(values))
-        for value in _ascending(met.keys() - self._codes.keys()):
-            self._code(value)
-        return np.array([self._codes[value] for value in met], np.int32)[positions]
+        codes = self._coded(ascending := _ascending(met))
+        by_first_seen = np.empty(len(met), np.int32)
+        by_first_seen[[*map(met.__getitem__, ascending)]] = codes
+        return by_first_seen[positions]
+
+    def _coded(self, distinct: list[Any]) -> NDArray[np.int32]:
+        """The codes of some values. New ones are numbered in the order given."""
+        if self.values or "_codes" in vars(self):
+            return np.array([self._code(value) for value in distinct], np.int32)
+        self.values += distinct
+        return np.arange(len(distinct), dtype=np.int32)
 
     def _code(self, value: Hashable) -> int:
         code = self._codes.setdefault(value, len(self.values))
@@ -72,6 +83,8 @@ def in_order(array: NDArray[Any]) -> tuple[list[Any], NDArray[np.int32]]:
 
 def _ascending(values: Collection[Any]) -> list[Any]:
     ordinary = sorted(value for value in values if value is not None and value is not math.nan)
+    if len(ordinary) == len(values):
+        return ordinary
     return ordinary + [last for last in (math.nan, None) if any(v is last for v in values)]
 
 

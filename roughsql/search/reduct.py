@@ -11,13 +11,18 @@ from roughsql.search.heuristics import Heuristic
 from roughsql.search.judge import Judge
 from roughsql.search.shortest import ShortestSearch
 
+# Asking about one attribute takes time for each of the others, so beyond so many the core is
+# sought only within a set that preserves. That costs a search.
+MANY_ATTRIBUTES = 900
+
 
 def core(judge: Judge) -> list[int]:
     """The attributes that C cannot do without: each has a witness that differs in it alone."""
     everything = range(judge.width)
+    suspects = best_guess(judge, ()) if judge.width > MANY_ATTRIBUTES else everything
     # One pass serves attributes that follow each other here, if the others can stand in for them.
     # Similar columns tend to be neighbours, so those are kept apart.
-    order = [*everything[::2], *everything[1::2]]
+    order = [*suspects[::2], *suspects[1::2]]
     return sorted(a for n, a in enumerate(order) if judge.needs(everything, a, order[n + 1 :]))
 
 

@@ -23,7 +23,7 @@ import psutil
 from bench import checks, report, shapes
 from bench.measure import GB, ROOT
 from bench.run import EMBEDDED, Run, note
-from bench.suites import dependencies
+from bench.suites import dependencies, wide
 from bench.suites.explain import PARTS
 
 DEFAULT = (
@@ -39,8 +39,8 @@ DEFAULT = (
     "explain",
     "dependencies",
     "config",
-    "config",
     "cli",
+    "wide",
 )
 SUITES = (*DEFAULT, "remote", "sweep", "chart")
 
@@ -98,7 +98,7 @@ def main() -> None:
         **{**options, "data": options["data"].resolve(), "tables": options["tables"].resolve()}
     )
     unknown = [name for name in names if name not in SUITES]
-    generated = {*shapes.SHAPES, *dependencies.TABLES}
+    generated = {*shapes.SHAPES, *dependencies.TABLES, *wide.TABLES}
     unknown += [n for n in run.shape or () if n not in generated and n not in run.expected]
     if unknown:
         parser().error(f"no suite, shape or public table is called {unknown[0]}")

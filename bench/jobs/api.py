@@ -22,6 +22,7 @@ def written(rows: Any) -> Answer:
 
 
 OPERATIONS: dict[str, Callable[..., Answer]] = {
+    "analyze": lambda t: t.analyze().to_dict(),
     "summary": lambda t: t.summary().to_dict(),
     "partition": lambda t: written(t.partition()),
     "region-count": lambda t: {"count": t.positive_region().count()},

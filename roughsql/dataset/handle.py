@@ -1,5 +1,6 @@
 """An open source, and the rule for using it: one call at a time, on one version of the source."""
 
+import gc
 import os
 import threading
 import weakref
@@ -12,6 +13,10 @@ from roughsql.engine.source import Source
 from roughsql.errors import RoughSQLError, SourceError
 
 View = TypeVar("View")
+
+# Each query on so many columns is a tree of enough objects to start a full garbage collection,
+# which takes time for each column too. So a call collects only after so many new objects.
+WIDE, OBJECTS_A_COLLECTION = 1_000, 200_000
 
 
 class Handle(Generic[View]):
@@ -72,8 +77,21 @@ class Handle(Generic[View]):
 
 @contextmanager
 def _unchanged(source: Source) -> Iterator[None]:
-    with _changes_refused(source), source.engine.analysis():
+    with _changes_refused(source), _collecting_seldom(source), source.engine.analysis():
         yield
+
+
+@contextmanager
+def _collecting_seldom(source: Source) -> Iterator[None]:
+    usual = gc.get_threshold()[0]
+    if len(source.columns) <= WIDE or not 0 < usual < OBJECTS_A_COLLECTION:
+        yield
+        return
+    gc.set_threshold(OBJECTS_A_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(usual)
 
 
 @contextmanager

@@ -13,6 +13,9 @@ from roughsql.explain.features import Feature, Indexes, Mask, Test
 
 LONGEST_SET = 6  # longer sets fit better, and nobody reads them
 PACK = 1_024  # features are counted together while their buckets combine in no more ways than this
+BLOCK = (
+    2**14
+)  # codes counted by one call: more save calls on few rows, until they outgrow the cache
 SMOOTHING = 1.0  # added to a rule's curvature, so that a row or two cannot look decisive
 
 # The share of its gain that a rule gives up, so that the plainer of two near equals wins.
@@ -63,18 +66,17 @@ class Candidates:
             if packs[-1] and math.prod(self.features[g].size for g in [*packs[-1], f]) > limit:
                 packs.append([])
             packs[-1].append(f)
-        codes, self._sizes, sources, buckets, start = [], [], [], [], 0
+        codes, starts, sources, buckets = [], [0], [], []
         for pack in packs:
             shape = [self.features[f].size for f in pack]
             joint = np.ravel_multi_index([self.features[f].codes for f in pack], shape)
             seen = np.flatnonzero(np.bincount(joint))
             for f, bucket in zip(pack, np.unravel_index(seen, shape), strict=True):
-                sources.append(start + seen)
+                sources.append(starts[-1] + seen)
                 buckets.append(self._offsets[f] + bucket)
             codes.append(joint.astype(np.uint16))
-            self._sizes.append(math.prod(shape))
-            start += self._sizes[-1]
-        self._codes = np.stack(codes)
+            starts.append(starts[-1] + math.prod(shape))
+        self._codes, self._starts = np.stack(codes), np.array(starts)
         self._sources, self._buckets = np.concatenate(sources), np.concatenate(buckets)
 
     def _list_cuts(self) -> None:
@@ -116,11 +118,15 @@ class Candidates:
         """The sums of both over `rows`, for each bucket of each feature."""
         if rows is not None:
             slope, curvature = slope.take(rows), curvature.take(rows)
+        step = max(1, BLOCK // max(len(slope), 1))  # packs
+        slope, curvature = np.tile(slope, step), np.tile(curvature, step)
         slopes, curvatures = [], []
-        for packed, size in zip(self._codes, self._sizes, strict=True):
-            codes = (packed if rows is None else packed.take(rows)).astype(np.intp)
-            slopes.append(np.bincount(codes, slope, size))
-            curvatures.append(np.bincount(codes, curvature, size))
+        for first in range(0, len(self._codes), step):
+            packed = self._codes[first : first + step]
+            starts = self._starts[first : first + step + 1] - self._starts[first]
+            codes = ((packed if rows is None else packed.take(rows, 1)) + starts[:-1, None]).ravel()
+            slopes.append(np.bincount(codes, slope[: len(codes)], starts[-1]))
+            curvatures.append(np.bincount(codes, curvature[: len(codes)], starts[-1]))
         joint = (np.concatenate(sums).take(self._sources) for sums in (slopes, curvatures))
         return np.stack([np.bincount(self._buckets, sums, self._offsets[-1]) for sums in joint])
 

@@ -91,8 +91,10 @@ class Change:
         # Only a granule that is new, or has a new label, can break the reduct.
         if not come[0] or not engine.any(layout.difference(fresh, old)):
             return Effect(after, True, conflicts)
-        rivals = engine.materialise(granules.rivals(fresh))
-        return Effect(after, not engine.rows(layout.conflict(rivals, before.reduct)), conflicts)
+        # Stored first: as a subquery of unknown size, it can make DuckDB hash all of `counts`.
+        doubtful = engine.materialise(granules.mixed_reduct_classes(fresh))
+        broken = engine.any(doubtful) and engine.rows(layout.conflict(doubtful, before.reduct))
+        return Effect(after, not broken, conflicts)
 
     def _rebuild(self, before: Standing) -> Effect:
         engine, layout = self.engine, self.layout

@@ -135,10 +135,11 @@ class Layout:
         )
         return without(first, second)
 
-    def conflict(self, places: str, reduct: Iterable[int]) -> exp.Select:
-        """A class of the reduct with two labels among the tallies at `places`, if there is one."""
+    def conflict(self, classes: str, reduct: Iterable[int]) -> exp.Select:
+        """A class of the reduct with two labels, if one has its fingerprint in `classes`."""
         names = [self.attributes[a] for a in reduct]
-        mixed = conflicts.mixed_classes(at(places), names, "label")
+        within = among("reduct_key", select("fingerprint", source=classes))
+        mixed = conflicts.mixed_classes(select(source=COUNTS, where=within), names, "label")
         return select("n", source=mixed, limit=1)
 
 
@@ -176,8 +177,8 @@ def mixed_half(half: str) -> exp.Select:
     return select(source=COUNTS, where=among(half, keys))
 
 
-def rivals(fresh: str) -> exp.Select:
-    """The places of the tallies in those classes of the reduct that `fresh` may have made mixed."""
+def mixed_reduct_classes(fresh: str) -> exp.Select:
+    """The `fingerprint` of each class of the reduct that `fresh` may have given two labels."""
     spread = select(
         named("reduct_key", "fingerprint"),
         named(build.least("label"), "low"),
@@ -185,14 +186,13 @@ def rivals(fresh: str) -> exp.Select:
         source=fresh,
         group=["reduct_key"],
     )
-    differs = op(exp.Or, op(exp.NEQ, "label", "low"), op(exp.NEQ, "label", "high"))
-    keys = select(
+    return select(
         "fingerprint",
         source=COUNTS,
         joins=[build.join(spread, op(exp.EQ, "reduct_key", "fingerprint"))],
-        where=differs,
+        where=op(exp.Or, op(exp.NEQ, "label", "low"), op(exp.NEQ, "label", "high")),
+        group=["fingerprint"],
     )
-    return select(_place(), source=COUNTS, where=among("reduct_key", keys))
 
 
 def census(tallies: str | Node) -> exp.Select:

@@ -72,6 +72,14 @@ def test_commands(arguments, expected):
     assert run(*arguments, *TABLE).stdout.strip()
 
 
+def test_reducts_need_no_decision():
+    def found(command):
+        return json.loads(CliRunner().invoke(root, [command, LOANS[0], "--json"]).stdout)
+
+    assert found("core")["core"] == found("reduct")["reduct"] == ["id"]
+    assert found("reducts")["reducts"] == [["id"]]
+
+
 def test_check_exits_with_its_verdict():
     assert run("check", *TABLE).returncode == 1
     assert run("check", *TABLE, "--min-gamma", "0.98").returncode == 0
@@ -200,7 +208,7 @@ def test_sql_with_and_without_data():
         (["core", "absent.csv", "-d", "d"], "absent.csv"),
         (["core", *LOANS, "--exclude", "incom"], "Did you mean 'income'"),
         (["core", *LOANS, "--beta", "0.4"], "above 0.5"),
-        (["core", LOANS[0]], "--decision"),
+        (["summary", LOANS[0]], "--decision"),
         (["regions", *LOANS, "-o", "no/such/folder.csv"], "Cannot write"),
         (["regions", *LOANS, "-o", "rows.txt"], ".parquet or .csv"),
         (["sql", "lower", *LOANS], "--value"),

@@ -27,9 +27,11 @@ def analyze(table: Table, **options: Any) -> Result:
     return table.analyze(**options)
 
 
-@on_table(Purpose.EXACT, beta, preserve)
+@on_table(Purpose.EXACT, beta, preserve, needs_decision=False)
 def core(table: Table, **options: Any) -> Result:
     """The attributes that no reduct can do without.
+
+    With no --decision, those that every key holds.
 
     \b
     Example:
@@ -52,9 +54,12 @@ def core(table: Table, **options: Any) -> Result:
         default=None,
         help="Give γ after each step, at a pass each. Default: up to 100,000 rows.",
     ),
+    needs_decision=False,
 )
 def reduct(table: Table, **options: Any) -> Result:
     """A minimal set of attributes that determines the decision as all do.
+
+    With no --decision, that is a key.
 
     \b
     Examples:
@@ -73,9 +78,12 @@ def reduct(table: Table, **options: Any) -> Result:
     heuristic,
     keep,
     timeout,
+    needs_decision=False,
 )
 def reducts(table: Table, **options: Any) -> Result:
     """All reducts.
+
+    With no --decision, those are the keys.
 
     \b
     Example:

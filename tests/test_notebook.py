@@ -45,6 +45,13 @@ def test_html_says_what_the_text_says_and_escapes_it(table, method):
     assert rows(page)
 
 
+def test_a_status_has_figures_and_no_header(tmp_path):
+    tracker = roughsql.track({"a": [0, 0, 1], "d": [0, 1, 1]}, "d", state=tmp_path / "state")
+    page = parsed(tracker.status())
+    assert rows(page)[:3] == [["rows", "3"], ["positive rows", "1"], ["conflicting rows", "2"]]
+    assert not list(page.iter("th"))
+
+
 def test_rules_are_a_row_each(table):
     rules = table.rules()
     header, *body = rows(parsed(rules))

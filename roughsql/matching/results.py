@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from roughsql.common.options import strings
-from roughsql.common.text import columns, counted, decimal, shown
+from roughsql.common.text import columns, shown
 from roughsql.reducts.results import SHOWN_WIDTH, Core
-from roughsql.regions.results import Check, Summary
+from roughsql.regions.results import Check, Summary, region_lines
 
 PRINTED_COLUMNS = 12  # of the rows in a clash
+COMPARISON_WIDTH = 200  # characters of the line that says how rows are compared
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,18 +21,11 @@ class MatchedSummary(Summary):
     comparison: str
 
     def lines(self) -> Iterable[str]:
-        attributes = counted(len(self.attributes), "attribute")
-        yield f"{', '.join(map(shown, strings(self.decision)))} by {attributes}"
+        yield self._heading()
         if self.comparison:
-            yield f"  {shown(self.comparison, 200)}"
-        figures = {
-            "rows": f"{self.rows:,}",
-            "distinct rows": f"{self.classes:,}",
-            "positive rows": f"{self.positive:,}",
-            "conflicting rows": f"{self.conflicting:,}",
-            "γ": decimal(self.gamma),
-        }
-        yield from columns(None, figures.items(), "<>")
+            yield f"  {shown(self.comparison, COMPARISON_WIDTH)}"
+        distinct = "distinct rows", self.classes
+        yield from region_lines(self.rows, self.positive, self.gamma, distinct)
 
 
 @dataclass(frozen=True, repr=False)

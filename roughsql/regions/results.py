@@ -33,16 +33,21 @@ class Summary(Result):
     notes: tuple[str, ...]
 
     def lines(self) -> Iterable[str]:
+        yield self._heading()
+        yield from region_lines(self.rows, self.positive, self.gamma, ("classes", self.classes))
+
+    def _heading(self) -> str:
         attributes = counted(len(self.attributes), "attribute")
-        yield f"{', '.join(map(shown, strings(self.decision)))} by {attributes}{at(self.beta)}"
-        figures = {
-            "rows": f"{self.rows:,}",
-            "classes": f"{self.classes:,}",
-            "positive rows": f"{self.positive:,}",
-            "conflicting rows": f"{self.conflicting:,}",
-            "γ": decimal(self.gamma),
-        }
-        yield from columns(None, figures.items(), "<>")
+        return f"{', '.join(map(shown, strings(self.decision)))} by {attributes}{at(self.beta)}"
+
+
+def region_lines(
+    rows: int, positive: int, gamma: float | None, *more: tuple[str, int]
+) -> list[str]:
+    """The figures of a summary, as a table. `more` are other counts, each with its name."""
+    regions = ("positive rows", positive), ("conflicting rows", rows - positive)
+    counts = [(name, f"{n:,}") for name, n in (("rows", rows), *more, *regions)]
+    return columns(None, [*counts, ("γ", decimal(gamma))], "<>")
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,6 +7,7 @@ from fractions import Fraction
 from roughsql.common.options import Decision, strings
 from roughsql.common.result import Result
 from roughsql.common.text import at, columns, counted, decimal, fraction, listed, shown
+from roughsql.regions.results import region_lines
 from roughsql.regions.violations import Group, group_lines
 
 EXAMPLE_ATTRIBUTES = 8  # that fit a line; the JSON has them all
@@ -80,12 +81,7 @@ class Status(Result):
     def _standing(self) -> Iterable[str]:
         batches = counted(self.batches, "batch", "batches")
         yield f"{listed(strings(self.decision))}{at(self.beta)}, after {batches}"
-        figures = {
-            "positive rows": f"{self.positive:,}",
-            "conflicting rows": f"{self.conflicting:,}",
-            "γ": decimal(self.gamma),
-        }
-        yield from columns(["rows", f"{self.rows:,}"], figures.items(), "<>")
+        yield from region_lines(self.rows, self.positive, self.gamma)
         yield f"Core: {listed(self.core)}"
         yield from _moves({"entered": self.entered, "left": self.left})
         yield f"Reduct: {listed(self.reduct)}"

@@ -116,16 +116,39 @@ def test_a_newer_format_is_refused_by_name(tracker):
         Tracker.open(tracker.path)
 
 
+def restored(version, path):
+    with duckdb.connect(path) as state:
+        state.execute(Path(__file__).with_name(f"test_tracker_v{version}.sql").read_text())
+    return Tracker.open(path)
+
+
 def test_a_version_1_state_opens_and_goes_on(tmp_path):
-    with duckdb.connect(tmp_path / "old") as state:
-        state.execute(Path(__file__).with_name("test_tracker_v1.sql").read_text())
     rows = {"age": [10, 30, 30], "town": ["x", "x", "y"], "rate": [0.5, 0.5, 2], "d": list("nyn")}
-    with Tracker.open(tmp_path / "old") as tracker:
+    with restored(1, tmp_path / "old") as tracker:
         assert tracker.insert(NEW, batch_id="first").skipped
         assert tracker.core().witness_counts == {"age": 1}
         new = pl.DataFrame({"age": [40], "town": ["x"], "rate": [2], "d": ["y"]})
         assert tracker.insert(new).witness_counts == {"age": 1, "town": 1}
         assert tracker.delete(pl.DataFrame(rows)).left == ("age", "town")
+
+
+def test_a_version_2_state_opens_and_goes_on(tmp_path):
+    """It has all that needs version 2: two decisions, a weight, notations, and a float32 `na`."""
+    schema = ["pay", "day", "town", ("rate", pl.Float32), "d", "e", "w"]
+    rows = [
+        ("1,200.00", "14/03/2024", "x", 0.5, "n", 1, 2),
+        ("3,500.50", "15/03/2024", "x", 0.5, "y", 1, 1),
+        ("3,900.00", "16/03/2024", "y", -99.9, "n", 1, 3),
+    ]
+    new = [("1,999.00", "05/07/2024", "x", 0.5, "n", 2, 4)]  # in July, so past the cut
+    with restored(2, tmp_path / "old") as tracker:
+        assert tracker.insert(NEW, batch_id="first").skipped
+        before = tracker.status()
+        assert (before.decision, before.rows, before.reduct) == (("d", "e"), 6, ("pay", "town"))
+        after = tracker.insert(pl.DataFrame(new, schema, orient="row"))
+        assert (after.rows, after.witness_counts) == (10, {"pay": 1, "day": 1})
+        left = tracker.delete(pl.DataFrame(rows, schema, orient="row"))
+        assert (left.rows, left.left) == (4, ("pay", "day"))
 
 
 def test_the_command_line(tmp_path):

@@ -64,10 +64,10 @@ def apply(state: str, na: tuple[str, ...], **options: Any) -> Result:
     """Apply one batch, wholly or not at all."""
     if na:
         raise OptionError("--na is fixed by `track init`, and holds for every batch.")
-    return roughsql.Tracker.open(state, **flags.take(options, flags.resources)).apply(**options)
+    return roughsql.Tracker(state, **flags.take(options, flags.resources)).apply(**options)
 
 
 @command(track, state)
 def show(state: str) -> Result:
     """Print where the table stands. It only reads the state."""
-    return roughsql.Tracker.open(state).status()
+    return roughsql.Tracker(state).status()

@@ -1,6 +1,7 @@
 """A table once it is open: a relation in an engine, and what is known of its columns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from roughsql.columns.column import Column
@@ -32,4 +33,18 @@ class Source:
     def require_unchanged(self) -> None:
         """Call it after reading, and before acting on what was read."""
         if self.changed():
-            raise SourceError(f"The source changed while {self.label} was being read. Try again.")
+            raise SourceError(
+                "The source changed while it was being read, so there is no answer for "
+                f"{self.label}. Try again once nothing writes to it."
+            ) from None
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """A source that changes under the work can give a wrong answer, or any failure at all."""
+        try:
+            yield
+        except Exception:
+            if not self.engine.closed:
+                self.require_unchanged()
+            raise
+        self.require_unchanged()

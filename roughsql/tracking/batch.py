@@ -38,6 +38,7 @@ _NOUNS = {"number": "numbers", "float32": "numbers", "boolean": "true or false",
 
 @dataclass(frozen=True)
 class Batch:
+    engine: DuckDB  # the state's, in which the source is open
     source: Source
     arrivals: Sequence[Arrival]
     width: int  # how many of them are attributes
@@ -49,16 +50,15 @@ class Batch:
     dropped: int
 
     @classmethod
-    def of(cls, source: Source, settings: Settings) -> tuple["Batch", Settings]:
+    def of(cls, engine: DuckDB, source: Source, settings: Settings) -> tuple["Batch", Settings]:
         """Check the rows, and enter their new values in the dictionary."""
         source = _in_notations(source, settings)
         columns, weight = matched(source, settings), _weight(source, settings)
         if weight:
             counted = select(source=source.relation, where=counts(weight.key))
-            source = replace(source, relation=source.engine.view(counted))
-        assert isinstance(source.engine, DuckDB)
+            source = replace(source, relation=engine.view(counted))
         na = settings.na if settings.na_as_doubles else ()
-        types = dict(source.engine.describe(select(source=source.relation)))
+        types = dict(engine.describe(select(source=source.relation)))
         arrivals = [
             Arrival(settled(field, source, found), found, types[found.key], na)
             for field, found in zip(settings.fields, columns, strict=True)
@@ -66,7 +66,7 @@ class Batch:
         drops = settings.missing == "drop"
         doubtful = [arrival for arrival in arrivals if arrival.may_misfit]
         is_kept = _complete(arrivals) if drops else exp.true()
-        [(stored, size, rows, *found)] = source.engine.rows(
+        [(stored, size, rows, *found)] = engine.rows(
             select(
                 build.count(build.case((is_kept.copy(), 1))),
                 build.coalesce(build.total_if(is_kept, _copies(weight)), 0),
@@ -85,13 +85,22 @@ class Batch:
                 )
         worded = [a for a, has_words in enumerate(found[: len(arrivals)]) if has_words]
         batch = cls(
-            source, arrivals, settings.width, weight, worded, drops, stored, size, rows - size
+            engine,
+            source,
+            arrivals,
+            settings.width,
+            weight,
+            worded,
+            drops,
+            stored,
+            size,
+            rows - size,
         )
         if worded:
-            source.engine.execute(_entered(batch._words(batch._rows())))
+            engine.execute(_entered(batch._words(batch._rows())))
         if settings.decisions > 1:
             key = named(len(arrivals), "attribute"), named(batch._decisions(), "value")
-            source.engine.execute(_entered(select(*key, source=batch._each_coded())))
+            engine.execute(_entered(select(*key, source=batch._each_coded())))
         return batch, replace(settings, fields=tuple(arrival.field for arrival in arrivals))
 
     def copies(self, sign: int) -> Node:
@@ -163,7 +172,7 @@ class Batch:
 
     def _one_join(self) -> Lookup:
         """All columns' words go through one join, and are gathered again: far quicker to plan."""
-        rows = self.source.engine.materialise(select(source=self._rows()))
+        rows = self.engine.materialise(select(source=self._rows()))
         words = build.relation(self._words(rows, named("rowid", "place")), "new")
         in_order = build.ordering([column("attribute", "new")])
         in_order.set("this", column("code"))

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from sqlglot import exp
 
 from roughsql.backends.duckdb import sql
 from roughsql.backends.duckdb.engine import DuckDB
+from roughsql.common.arguments import argument, either
 from roughsql.engine.resources import Resources
-from roughsql.errors import EngineError, RoughSQLError, SourceError
+from roughsql.errors import EngineError, OptionError, RoughSQLError, SourceError
+from roughsql.files.outputs import replacing, require_local
 from roughsql.tracking import statements
 from roughsql.tracking.granules import COUNTS, PROOFS, Layout
 from roughsql.tracking.model import Settings, Standing
@@ -21,7 +25,12 @@ from roughsql.trees import build
 FORMAT = 2  # the newest; `Settings.versioned` says which one a new state gets
 HEAD, DICTIONARY, BATCHES = "roughsql_tracker", "dictionary", "batches"
 
+PathLike = str | os.PathLike[str]
+
 _DATABASE = "state"
+
+# The files that a `with` block holds. A process can attach a file once, so its trackers share.
+_held: WeakValueDictionary[Path, Store] = WeakValueDictionary()
 
 
 class Busy(RoughSQLError):
@@ -76,10 +85,6 @@ class Store:
         first, second = build.text(settings.to_json()), build.text(standing.to_json())
         self.engine.execute(statements.update(HEAD, settings=first, standing=second))
 
-    def merge_log(self) -> None:
-        """Move DuckDB's log into the file. Closing would too, but would hide a failure."""
-        self.engine.execute(exp.Command(this="CHECKPOINT"))
-
     def has_batch(self, batch_id: str) -> bool:
         same = build.op(exp.EQ, "id", build.text(batch_id))
         return bool(self.engine.rows(build.select("id", source=BATCHES, where=same)))
@@ -119,8 +124,63 @@ class Store:
             raise
 
 
+class StateFile:
+    """Where a state is, and the ways to attach it."""
+
+    def __init__(self, state: PathLike, resources: Resources) -> None:
+        require_local(state, "The state of a tracker")
+        self.path = Path(state).expanduser().resolve()
+        self._resources = resources
+
+    @contextmanager
+    def store(self, *, read_only: bool) -> Iterator[Store]:
+        """For one call: the store that is held already, or else one that is attached meanwhile."""
+        with ExitStack() as stack:
+            store = _held.get(self.path) or stack.enter_context(self._existing(read_only=read_only))
+            with store.turn():
+                yield store
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep the file attached, for every call in this process."""
+        with ExitStack() as stack:
+            if self.path not in _held:
+                store = stack.enter_context(self._existing(read_only=False))
+                _held[self.path] = store  # weakly: the name `store` keeps it there
+                stack.callback(_held.pop, self.path)
+            yield
+
+    @contextmanager
+    def created(self, overwrite: bool) -> Iterator[Store]:
+        """An empty store, in a draft that becomes the state once it is whole."""
+        self._require_free(overwrite)
+        with replacing(self.path) as draft:
+            with _attached(draft, self._resources) as store:
+                yield store
+                # Closing would also move DuckDB's log into the file, but would hide a failure.
+                store.engine.execute(exp.Command(this="CHECKPOINT"))
+            self._require_free(overwrite)
+            # A log that a killed process left here would be replayed on the new state.
+            self.path.with_name(self.path.name + ".wal").unlink(missing_ok=True)
+
+    def _require_free(self, overwrite: bool) -> None:
+        if self.path.exists() and not overwrite:
+            raise OptionError(
+                f"{str(self.path)!r} exists. Choose another state file, or replace it with "
+                f"{argument('overwrite', True)}."
+            )
+        with suppress(SourceError), self._existing(read_only=False):
+            pass  # attaching fails if another has the file, and merges a log left beside it
+
+    def _existing(self, *, read_only: bool) -> AbstractContextManager[Store]:
+        if not self.path.is_file():
+            start = either("roughsql.track()", "`track init`")
+            raise SourceError(f"No such state: {str(self.path)!r}. Start one with {start}.")
+        return _attached(self.path, self._resources, read_only=read_only)
+
+
 @contextmanager
-def attached(path: Path, resources: Resources, *, read_only: bool = False) -> Iterator[Store]:
+def _attached(path: Path, resources: Resources, *, read_only: bool = False) -> Iterator[Store]:
     """Attach a file, which is made if it is missing."""
     with closing(DuckDB(resources)) as engine:
         try:
@@ -132,8 +192,3 @@ def attached(path: Path, resources: Resources, *, read_only: bool = False) -> It
             raise SourceError(f"Cannot open {str(path)!r} as a roughsql state. {error}") from None
         engine.execute(exp.Use(this=build.table(_DATABASE)))
         yield Store(engine, path)
-
-
-def log_of(path: Path) -> Path:
-    """Where DuckDB keeps what a killed process had committed but not yet merged into the file."""
-    return path.with_name(path.name + ".wal")

@@ -47,12 +47,12 @@ def violating(rows, left, right):
     return sum(sum(counts) - max(counts) for counts in tallies(rows, left, right))
 
 
-def strength(rows, left, right):
+def strength(rows, left, right, n=None):
     def p(attributes):
         counts = tallies(rows, attributes, right)
         return sum(Fraction(m * m, sum(each)) for each in counts for m in each) / len(rows)
 
-    n, k = len(rows), classes(rows, left)
+    n, k = n or len(rows), classes(rows, left)
     return (
         0 if k == n or p(()) == 1 else max(0, 1 - (1 - p(left)) / (1 - p(())) * (n - 1) / (n - k))
     )
@@ -119,8 +119,11 @@ def check_telling(table, rows, error):
     found, every = table.dependencies(error=error, limit=1000), true_dependencies(rows, error, 2)
     assert positions(found.constant) == {right for left, right in every if not left}
 
+    distinct = classes(rows, range(len(rows[0])))
+    n = distinct if len(rows) <= 3 * distinct else len(rows)
+
     def is_telling(left, right):
-        return strength(rows, left, right) >= 0.5 and classes(rows, left) <= len(rows) * 9 // 10
+        return strength(rows, left, right, n) >= 0.5 and classes(rows, left) <= n * 9 // 10
 
     telling = {sides for sides in every if is_telling(*sides)}
     same = {
@@ -232,6 +235,22 @@ def test_what_a_person_would_choose(embedded, monkeypatch, capacity):
     assert (found.groups, found.constant) == ((("product", "name"),), ("country",))
     assert [(str(each), each.violating) for each in found] == [("product → shelf", 7)]
     assert "product ↔ name" in str(found)
+
+
+@pytest.mark.parametrize("capacity", [400, 20_000])
+@pytest.mark.parametrize("exclude", [[], ["remark"]])
+def test_a_table_loaded_twice_tells_no_more(embedded, monkeypatch, capacity, exclude):
+    monkeypatch.setattr(search_tuning, "CAPACITY", capacity)
+    with embedded.table(pl.concat([orders(), orders()]), None, exclude=exclude) as table:
+        found = table.dependencies()
+    assert found.groups == (("product", "name"),)
+    assert [(str(each), each.violating) for each in found] == [("product → shelf", 12)]
+
+
+def test_rows_that_differ_in_a_column_left_out_are_no_copies():
+    zips = [n // 2 for n in range(200)]
+    rows = {"id": list(range(200)), "zip": zips, "city": [z // 10 for z in zips]}
+    assert list(map(str, roughsql.table(rows, exclude=["id"]).dependencies())) == ["zip → city"]
 
 
 def test_row_order_changes_nothing(embedded, monkeypatch):

@@ -18,6 +18,7 @@ from roughsql.search.budget import Budget, Exhausted, collected, out_of_time
 from roughsql.search.enumeration import all_reducts
 from roughsql.search.hitting_sets import Price
 from roughsql.search.pairs import PairJudge
+from roughsql.trees.build import select
 
 
 def all_dependencies(
@@ -54,11 +55,11 @@ def telling_dependencies(
     limit: int,
     timeout: float,
 ) -> Dependencies:
-    """The best of those that owe nothing to a near-key, or to a nearly constant column."""
+    """The best of those that owe nothing to a near-key, a nearly constant column or copies."""
     budget, max_size = Budget(timeout), max_size or tuning.LEFT_SIZE
     table = Sampled(data, [*attributes, *data.decisions], trees.signed)
     table.budget = budget
-    errors, longest = Errors(table, error), min(max_size, len(attributes))
+    errors, longest = Errors(table, error, _copies(data, table)), min(max_size, len(attributes))
     levels = Levels(errors, *_sides(data, attributes), skip_near_keys=True)
     constant, best, stand_ins, finished = list[int](), list[Found](), dict[int, int](), False
     with suppress(Exhausted):
@@ -97,6 +98,22 @@ def telling_dependencies(
     )
 
 
+def _granules(table: Sampled) -> int:
+    """A table that the working set does not hold whole was stored as granules."""
+    return len(table.seen) if table.whole else table.stored
+
+
+def _copies(data: Dataset, table: Sampled) -> int:
+    """How many rows look loaded more than once: they repeat another in all the source's columns."""
+    distinct = _granules(table)
+    if not distinct < table.size <= tuning.MOST_COPIES * distinct:
+        return 0
+    every = [c.key for c in data.source.columns if c != data.weight and c.kind != "ungroupable"]
+    if set(every) != set(map(data.key, table.columns)):
+        distinct = data.engine.count(select(*every, source=data.relation, group=every))
+    return table.size - distinct
+
+
 def _sides(data: Dataset, attributes: Sequence[Column]) -> tuple[set[int], range]:
     """Left sides come from the attributes. Right sides are the decisions or, with none, any."""
     n = len(attributes)
@@ -110,7 +127,7 @@ def _exact(table: Sampled, lefts: set[int], rights: range, max_size: int | None)
     for right in rights:  # all of them first, so that the first passes can serve them all
         table.budget.check()
         judges.append(ExactJudge(evidence, lefts - {right}, right))
-    no_duplicates = table.size == (len(table.seen) if table.whole else table.stored)
+    no_duplicates = table.size == _granules(table)
     for right, judge in zip(rights, judges, strict=True):
         for left in _reducts(table, judge, lefts, right, max_size):
             # μ⁺ of an exact dependency is 1, unless the right is constant or the left a key.

@@ -44,8 +44,10 @@ class Found:
 
 
 class Errors:
-    def __init__(self, table: Sampled, error: Fraction) -> None:
+    def __init__(self, table: Sampled, error: Fraction, copies: int = 0) -> None:
+        """So many rows are mere `copies` of others, and make no dependency more telling."""
         self.table, self.engine = table, table.engine
+        self._originals = table.size - copies
         self.allowed = math.floor(error * table.size)  # violating rows
         self._parts: dict[int, str] = {}  # of the table, by stride
         self._residues: dict[int, tuple[str, int] | None] = {}  # by column
@@ -78,11 +80,14 @@ class Errors:
     def measured(self, left: Collection[int], right: int) -> Found:
         [fit] = self.fits(left, [right])
         redundant = self.table.size - fit.classes
-        return Found(left, right, fit.violating, self._strength(fit, right), redundant)
+        strength = self._strength(fit, right, self.table.size)
+        return Found(left, right, fit.violating, strength, redundant)
 
     def is_telling(self, found: Found) -> bool:
-        near_key = found.redundant < (1 - tuning.NEAR_KEY_CLASSES) * self.table.size
-        return found.strength >= tuning.TELLING_STRENGTH and not near_key
+        [fit] = self.fits(found.left, [found.right])
+        if fit.classes > tuning.NEAR_KEY_CLASSES * self._originals:
+            return False
+        return self._strength(fit, found.right, self._originals) >= tuning.TELLING_STRENGTH
 
     def require(self, strength: float) -> None:
         """From now on, what is surely weaker than this counts as not holding.
@@ -92,9 +97,9 @@ class Errors:
         share = 1 - strength + 10**-STRENGTH_PLACES
         self.allowed = min(self.allowed, math.floor(share * self.table.size))
 
-    def _strength(self, fit: Fit, right: int) -> float:
+    def _strength(self, fit: Fit, right: int, rows: int) -> float:
         """μ⁺: the share of the right side's impurity that is removed, less what chance removes."""
-        rows, [alone] = self.table.size, self.fits((), [right])
+        [alone] = self.fits((), [right])
         if fit.classes == rows or not alone.violating:
             return 0.0
         unexplained = fit.impurity / alone.impurity * (rows - 1) / (rows - fit.classes)
@@ -102,7 +107,7 @@ class Errors:
 
     def is_near_key(self, left: Collection[int]) -> bool:
         """True only if `left` surely has more classes than a telling left side may."""
-        table, most = self.table, tuning.NEAR_KEY_CLASSES * self.table.size
+        table, most = self.table, tuning.NEAR_KEY_CLASSES * self._originals
         if left and table.whole:
             return len(table.seen) - table.repeats(left) > most
         # Pairs overstate the repeats where some classes are large, and probed classes do not.

@@ -12,6 +12,8 @@ from typing import Any
 
 from bench.jobs import Work
 
+PROGRAM = str(Path(sysconfig.get_path("scripts")) / "roughsql")
+
 
 def output(*command: str) -> str:
     done = subprocess.run(command, capture_output=True, text=True, cwd=tempfile.gettempdir())
@@ -26,10 +28,9 @@ def imports(path: str, decision: str) -> Work:
 
 def roughsql(path: str, decision: str, engine: str, command: list[str]) -> Work:
     """The answer is the command's JSON if `--json` is among its words, and else its text."""
-    program = str(Path(sysconfig.get_path("scripts")) / "roughsql")
 
     def work() -> dict[str, Any]:
-        text = output(program, command[0], path, "-d", decision, "--engine", engine, *command[1:])
+        text = output(PROGRAM, command[0], path, "-d", decision, "--engine", engine, *command[1:])
         return dict(json.loads(text)) if "--json" in command else {"output": text}
 
     return work

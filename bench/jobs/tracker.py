@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
 import roughsql
 from bench.jobs import Work
+from bench.jobs.commands import PROGRAM, output
 
 
 def warm_up(tiny: str) -> None:
@@ -31,13 +32,17 @@ def init(path: str, decision: str, state: str, tiny: str) -> Work:
 
 
 def apply(path: str, decision: str, state: str, tiny: str, operation: str, batch: str) -> Work:
-    """`operation` is insert or delete. The answer's `seconds` leave out opening and closing."""
+    """One batch, with the opening and closing of the state. `operation` is insert or delete."""
 
     def work() -> dict[str, Any]:
         with roughsql.Tracker.open(state) as tracker:
-            start = time.perf_counter()
-            getattr(tracker, operation)(batch)
-            return {"core": list(tracker.core().attributes), "seconds": time.perf_counter() - start}
+            return {"core": list(getattr(tracker, operation)(batch).core)}
 
     warm_up(tiny)
     return work
+
+
+def command(path: str, decision: str, state: str, tiny: str, operation: str, batch: str) -> Work:
+    """The same as a whole process."""
+    words = "track", "apply", "--state", state, f"--{operation}", batch, "--json"
+    return lambda: dict(json.loads(output(PROGRAM, *words)))

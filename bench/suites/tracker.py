@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-import math
+import os
+import shutil
 import tempfile
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from bench import checks
 from bench.datasets import Dataset
+from bench.measure import Measurement
 from bench.report import Results, Target
 from bench.run import M, Options, Run
 
 BATCHES = (1, 1000, 100_000)
+JOBS = {"python": "tracker:apply", "cli": "tracker:command"}
 
 
 def split(table: Dataset, rows: int) -> tuple[str, Dataset]:
@@ -23,8 +27,15 @@ def split(table: Dataset, rows: int) -> tuple[str, Dataset]:
     return batch, replace(table, where=f"NOT ({picked})")
 
 
+def recount(run: Run, table: Dataset, interface: str) -> Measurement:
+    if interface == "python":
+        return run.ours("core", table, "duckdb")
+    command = ["core", "--json"]
+    return run.measure("commands:roughsql", table, checks.core, engine="duckdb", command=command)
+
+
 def suite(run: Run) -> Results:
-    """Each batch is deleted and then put back, so that all meet the same table."""
+    """Each batch is deleted from a copy of the new state, and then put back."""
     first: dict[tuple[object, ...], float] = {}
 
     def growth(seconds: float, *kind: object) -> float | None:
@@ -35,7 +46,7 @@ def suite(run: Run) -> Results:
         return None
 
     for table in run.generated(["planted", "duplicated", "binary"], M, 10 * M):
-        full = run.ours("core", table, "duckdb")
+        full = {interface: recount(run, table, interface) for interface in run.interface}
         with tempfile.TemporaryDirectory(dir=run.data) as folder:
             state = Path(folder) / "state"
             common: Options = {"state": str(state), "tiny": run.tiny, "once": True, "cap": 600}
@@ -43,28 +54,32 @@ def suite(run: Run) -> Results:
             row = {
                 "table": str(table),
                 "init": init,
-                "full core": full,
+                "full core": full[run.interface[0]],
                 "GB": init.gigabytes,
                 "state MB": None if init.problem else state.stat().st_size / 10**6,
                 "Parquet MB": Path(table.path).stat().st_size / 10**6,
                 "growth": growth(init.seconds, table.name),
             }
             yield "Starting to track", row
-            for rows in () if init.problem else (n for n in BATCHES if n < table.rows):
+            if init.problem:
+                continue
+            for interface, rows in product(run.interface, (n for n in BATCHES if n < table.rows)):
                 batch, rest = split(table, rows)
+                copy = shutil.copy(state, Path(folder) / "copy")
+                os.sync()  # or the batch's commit would wait for the copy to reach the disk
                 for operation, after in ("delete", rest), ("insert", table):
-                    options = {**common, "operation": operation, "batch": batch}
-                    ours = run.measure("tracker:apply", after, checks.core, **options)
-                    seconds = math.nan if ours.problem else ours.answer["seconds"]
-                    speedup = full.seconds / seconds
+                    options = {**common, "state": str(copy), "operation": operation, "batch": batch}
+                    ours = run.measure(JOBS[interface], after, checks.core, **options)
+                    speedup = full[interface].seconds / ours.seconds
                     targeted = rows == 1000 and table.rows >= 10 * M
                     row = {
                         "table": str(table),
+                        "interface": interface,
                         "batch": f"{operation} {rows:,}",
-                        "ms, with the core": 1000 * seconds,
                         "with open and close": ours,
-                        "full core": full,
+                        "GB": ours.gigabytes,
+                        "full core": full[interface],
                         "times faster": Target(speedup, "≥", 10) if targeted else speedup,
-                        "growth": growth(seconds, table.name, operation, rows),
+                        "growth": growth(ours.seconds, table.name, interface, operation, rows),
                     }
-                    yield "A batch against a full core", row
+                    yield "The first batch after opening, against a full core", row

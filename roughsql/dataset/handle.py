@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 from roughsql.engine.interface import Engine
 from roughsql.engine.source import Source
-from roughsql.errors import RoughSQLError, SourceError
+from roughsql.errors import RoughSQLError
 
 View = TypeVar("View")
 
@@ -68,7 +68,7 @@ class Handle(Generic[View]):
 
     def _reopen(self) -> None:
         source = self._open()
-        with source.engine.closed_on_failure(), _changes_refused(source):
+        with source.engine.closed_on_failure(), source.unchanged():
             view = self._prepare(source)
         self.source, self.view = source, view
         _release(self._engines)
@@ -77,7 +77,7 @@ class Handle(Generic[View]):
 
 @contextmanager
 def _unchanged(source: Source) -> Iterator[None]:
-    with _changes_refused(source), _collecting_seldom(source), source.engine.analysis():
+    with source.unchanged(), _collecting_seldom(source), source.engine.analysis():
         yield
 
 
@@ -92,23 +92,6 @@ def _collecting_seldom(source: Source) -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(usual)
-
-
-@contextmanager
-def _changes_refused(source: Source) -> Iterator[None]:
-    """A source that changes under the work can give a wrong answer, or any failure at all."""
-    try:
-        yield
-    except Exception:
-        if source.engine.closed or not source.changed():
-            raise
-    else:
-        if not source.changed():
-            return
-    raise SourceError(
-        f"The source changed while it was being read, so there is no answer for {source.label}. "
-        "Try again once nothing writes to it."
-    )
 
 
 def _release(engines: list[Engine]) -> None:

@@ -87,7 +87,7 @@ def for_mixed(engine, examples):
 
 def as_if_large(monkeypatch, **costs):
     """Small tables take the path of large ones: rounds, split joins, samples and proofs."""
-    small = {"FIRST_ROUND": 12, "LARGE_TABLE": 0, "KEYED_ROW": 0, "PLANNING_ROWS": 10}
+    small = {"FIRST_ROUND": 12, "LARGE_TABLE": 0, "HASHED_ROW": 0, "PLANNING_ROWS": 10}
     held = {"HELD_GRANULES": 0, "FIRST_GRANULES": 2, "SAMPLE_GRANULES": 5, "WITNESSES": 2}
     for name, value in (small | held | costs).items():
         monkeypatch.setattr(tuning, name, value)
@@ -167,7 +167,7 @@ def test_against_all_pairs(engine):
             assert len(table.reduct(shortest=True).attributes) == len(reducts[0])
 
 
-@pytest.mark.parametrize("costs", [{"KEYED_PAIR": 1, "GRADED_PAIR": 5}, {"KEYED_ROW": 100}])
+@pytest.mark.parametrize("costs", [{"HASHED_PAIR": 1, "GRADED_PAIR": 5}, {"HASHED_ROW": 100}])
 def test_the_path_of_large_tables(embedded, monkeypatch, costs):
     as_if_large(monkeypatch, **costs)
 
@@ -240,7 +240,7 @@ NEAR = [  # the first two are just near enough, and the third is just too far fr
 
 @quick_engines
 def test_distances_of_each_type(engine, monkeypatch):
-    as_if_large(monkeypatch, FIRST_ROUND=1, KEYED_PAIR=0)
+    as_if_large(monkeypatch, FIRST_ROUND=1, HASHED_PAIR=0)
     for values, distance in NEAR:
         rows = pl.DataFrame({"a": values, "d": [0, 1, 0]})
         with engine.table(rows, within={"a": distance}) as table:

@@ -13,6 +13,8 @@ from roughsql.dataset.opening import Opening
 if TYPE_CHECKING:
     from roughsql.columns.cuts import Cuts
 
+LABEL_WIDTH = 200  # characters of the source, which may be a long query
+
 
 class OpenTable:
     def __init__(self, handle: Handle[Dataset], opening: Opening) -> None:
@@ -29,7 +31,7 @@ class OpenTable:
         data = self._handle.view
         decisions = ", ".join(shown(column.name) for column in data.decisions)
         return (
-            f"<Table {shown(data.source.label, 200)} on {data.engine.name}: "
+            f"<Table {shown(data.source.label, LABEL_WIDTH)} on {data.engine.name}: "
             f"{decisions and decisions + ' by '}{counted(len(data.attributes), 'attribute')}>"
         )
 

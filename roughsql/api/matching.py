@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+from roughsql.api.regions import frozen
 from roughsql.api.table import Table
 from roughsql.api.textbook import TextbookMethods
 from roughsql.common.arguments import argument, either
@@ -85,14 +86,14 @@ class Answers:
     ) -> Relation:
         if value is ...:
             return self._relation(attributes, None, value, at_least, at_most)
-        names = None if attributes is None else strings(attributes)
+        names = frozen(attributes)
         self.approximate(value, names, at_least, at_most)  # the value must occur
         return self._relation(names, None, value)
 
     def approximate(
         self, value: object, attributes: Names | None, at_least: object, at_most: object
     ) -> Approximation:
-        names = None if attributes is None else strings(attributes)
+        names = frozen(attributes)
         with self._handle.call() as data:
             found = self._regions(data, names, value, at_least, at_most)
             if found.concept is None:
@@ -202,7 +203,7 @@ class Answers:
         )
 
     def _relation(self, attributes: Names | None, region: str | None, *concept: object) -> Relation:
-        names = None if attributes is None else strings(attributes)
+        names = frozen(attributes)
         return Relation(
             self._handle, lambda data: self._regions(data, names, *concept).rows(region)
         )

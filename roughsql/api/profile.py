@@ -25,7 +25,8 @@ def profile(table: DependencyMethods, data: Dataset) -> Profile:
         for dependency in table.dependencies(error=LOOSE_ERROR, max_size=1)
         if dependency.strength >= LOOSE_STRENGTH and dependency.error > found.error
     )[:MOST_LOOSE]
-    # One column is the likeliest to be meant to determine another. After that, the order stays.
+    # Those with one column on the left come first, the most violated leading: they are the
+    # likeliest to be meant. The others keep their order.
     broken = sorted(
         (dependency for dependency in (*found, *loose) if dependency.violating),
         key=lambda dependency: (0, -dependency.violating) if not dependency.left[1:] else (1, 0),

@@ -147,7 +147,7 @@ class RegionMethods(OpenTable):
         level = precision(beta)
         if value is ...:
             return self._relation(attributes, lambda sets: sets.region(level, None))
-        names = _frozen(attributes)
+        names = frozen(attributes)
         with self._handle.call() as data:
             RowSets(data, data.select(names)).approximation_sizes(level, value)  # it must occur
             return self._relation(names, lambda sets: sets.approximation(level, value, None))
@@ -175,7 +175,7 @@ class RegionMethods(OpenTable):
         refuse_bounds(at_least, at_most)
         if value is ...:
             raise OptionError("Give a decision value.")
-        level, names = precision(beta), _frozen(attributes)
+        level, names = precision(beta), frozen(attributes)
 
         def part(region: str) -> Relation:
             return self._relation(names, lambda sets: sets.approximation(level, value, region))
@@ -212,10 +212,10 @@ class RegionMethods(OpenTable):
             return beta_profile(data, data.select(attributes))
 
     def _relation(self, attributes: Names | None, define: Callable[[RowSets], RowSet]) -> Relation:
-        names = _frozen(attributes)
+        names = frozen(attributes)
         return Relation(self._handle, lambda data: define(RowSets(data, data.select(names))))
 
 
-def _frozen(attributes: Names | None) -> tuple[str, ...] | None:
-    """A relation looks its columns up for each call, when an iterator would be spent."""
+def frozen(attributes: Names | None) -> tuple[str, ...] | None:
+    """As a tuple: a relation looks its columns up at each call, and an iterator works once."""
     return None if attributes is None else strings(attributes)

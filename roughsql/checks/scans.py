@@ -24,11 +24,11 @@ from roughsql.theory import fingerprints
 from roughsql.theory.chain import Rows
 from roughsql.trees.build import count, fingerprint, named, select
 
-SAMPLE_ROWS = 30_000  # more judge larger groupings, and take longer to fetch
+SAMPLE_ROWS = 30_000  # with more, larger groupings can be judged, but the fetch takes longer
 # Checks share a pass if their columns have few combinations. More sharing saves scans, but each
-# check then reads more stored rows. They are few if the sample has at most so many for each row …
+# check then reads more stored rows. They are few at so many combinations for each sampled row …
 FEW_COMBINATIONS = 0.05
-# … or if at most this share of its second half is new to its first.
+# … or if the sample's second half adds at most this share to those of its first half.
 NEW_COMBINATIONS = 0.6
 
 

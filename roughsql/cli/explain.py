@@ -8,11 +8,13 @@ import roughsql
 from roughsql.cli import flags
 from roughsql.cli.commands import Purpose, command
 from roughsql.cli.flags import option
-from roughsql.cli.printing import Verbatim, Written
+from roughsql.cli.printing import PREVIEW_ROWS, Verbatim, Written
 from roughsql.common.result import Result
 from roughsql.common.text import columns, shown
 
-PREVIEW_ROWS, PREVIEW_COLUMNS = 10, 3
+OWN_COLUMNS, ADDED_COLUMNS = 3, 3  # previewed: the source's first, and the last that scoring adds
+VALUE_WIDTH = 20  # characters
+PLACES = 3  # of a probability
 
 
 @command(
@@ -101,15 +103,20 @@ class Previewed(Result):
 
     def lines(self) -> Iterable[str]:
         names = self.scored.columns
-        chosen = [n for n in range(len(names)) if n < PREVIEW_COLUMNS or n >= len(names) - 3]
-        rows = (
-            [shown(round(row[n], 3) if isinstance(row[n], float) else row[n], 20) for n in chosen]
-            for row in self.scored.first(PREVIEW_ROWS)
+        chosen = [
+            n for n in range(len(names)) if n < OWN_COLUMNS or n >= len(names) - ADDED_COLUMNS
+        ]
+        header, *rows = (
+            [_short(row[n]) for n in chosen] for row in (names, *self.scored.first(PREVIEW_ROWS))
         )
-        yield from columns([shown(names[n], 20) for n in chosen], rows, "<" * len(chosen))
+        yield from columns(header, rows, "<" * len(chosen))
         yield ""
         yield from self.score.lines()
         yield "To keep every row, pass --output FILE."
 
     def to_dict(self) -> dict[str, Any]:
         return self.score.to_dict()
+
+
+def _short(value: object) -> str:
+    return shown(round(value, PLACES) if isinstance(value, float) else value, VALUE_WIDTH)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 PREVIEW_ROWS = 10
 PREVIEW_WIDTH = 24  # characters of a value
+PIPE_WIDTH = 100  # characters of a line, where there is no terminal to ask
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,7 +78,7 @@ class FirstRows(Result):
 
     def _fitting(self, widths: Sequence[int]) -> list[int]:
         """The positions of the columns that fit the terminal. The first and the last always do."""
-        last, room = len(widths) - 1, shutil.get_terminal_size((100, 0)).columns
+        last, room = len(widths) - 1, shutil.get_terminal_size((PIPE_WIDTH, 0)).columns
         wanted = [n for n, name in enumerate(self.names) if name in self.first]
         kept: list[int] = []
         for n in dict.fromkeys([0, last, *wanted, *range(last)]):
@@ -93,7 +94,7 @@ class FirstRows(Result):
 
 @dataclass(frozen=True, repr=False)
 class Verbatim(Result):
-    """Text for another program, which stdout holds alone; or else `json`."""
+    """Text for another program, so its notes go to stderr. With --json, `json` is printed."""
 
     text: str
     json: dict[str, Any]

@@ -27,13 +27,17 @@ CLOSED_PIPE = 141  # and SIGPIPE
 # shorter frees the user sooner from one that hangs.
 CLEAN_UP_TIME = 10
 
+# New objects between two garbage collections. Imports make many and no garbage, so Python's own
+# 700 slows the start; far more would let cycles pile up.
+COLLECT_AFTER = 200_000
+
 _COMPLETION = "_ROUGHSQL_COMPLETE"  # set by a shell that asks for tab completion
 
 
 def run(command: click.Command) -> NoReturn:
     _interrupt_on_signals()
-    gc.set_threshold(200_000)  # imports make many objects, and no garbage
-    atexit.register(gc.freeze)  # nor is there any point in collecting on the way out
+    gc.set_threshold(COLLECT_AFTER)
+    atexit.register(gc.freeze)  # there is no point in collecting on the way out
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy starts faster
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # γ is not in every encoding

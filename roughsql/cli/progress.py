@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from roughsql.common.text import printable
 
 PATIENCE = 0.7  # seconds before the bar appears, so that quick commands neither flicker nor wait
+REPAINT = 0.1  # seconds between two looks at the current stage
 
 
 class _Lines(logging.Handler):
@@ -39,7 +40,7 @@ class _Bar(logging.Handler):
         console = Console(stderr=True)
         with Progress(*parts, console=console, transient=True, redirect_stdout=False) as bar:
             task = bar.add_task(self._stage, total=None)
-            while not self._done.wait(0.1):
+            while not self._done.wait(REPAINT):
                 bar.update(task, description=self._stage)
 
     def close(self) -> None:

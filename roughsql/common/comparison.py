@@ -13,7 +13,7 @@ from roughsql.errors import OptionError
 
 @dataclass(frozen=True)
 class Comparison:
-    """Columns are known by name. With nothing set it is equality, and false."""
+    """Columns are known by name. With nothing set, rows match by equality and it is falsy."""
 
     wildcards: bool = False
     increasing: tuple[str, ...] = ()
@@ -51,7 +51,7 @@ class Comparison:
         return " and ".join([argument("missing", "any")] * self.wildcards + given)
 
     def sparing(self, bins: Any) -> Any:
-        """A request for bins, less the columns that have a distance, unless it names them."""
+        """A request to bin all columns leaves out those with a distance. Named ones stay."""
         named = bins if isinstance(bins, Mapping) else {...: bins}
         return {**dict.fromkeys(self.within), **named}
 

@@ -26,18 +26,24 @@ OPERATIONS = (
 TIMEOUT = 60.0  # seconds, for the searches that are exponential at worst
 MAX_REDUCTS = 1_000_000
 MAX_DENOMINATOR = 10**9  # keeps the integer comparisons within 64 bits
+# No option needs more, and a Fraction of such as 1e999999999 would take minutes to build.
+LONGEST_NUMBER, LARGEST_NUMBER = 40, 1e18  # characters, and size
+FLOAT_ROUNDING = 1e-15  # a float that is this near to a short fraction stands for it
 
 
 def exact(number: Number, what: str) -> Fraction:
     """The number as it was typed: 0.7 is 7/10, and the float 2/3 is 2/3."""
     try:
-        if len(typed := str(number)) > 40 or abs(float(typed.partition("/")[0])) > 1e18:
+        if (
+            len(typed := str(number)) > LONGEST_NUMBER
+            or abs(float(typed.partition("/")[0])) > LARGEST_NUMBER
+        ):
             raise ValueError
         value = Fraction(typed) if float(typed.partition("/")[0]) else Fraction(0)
     except (ValueError, ZeroDivisionError):
         raise OptionError(f"{what} must be a number such as 0.8 or 2/3, not {number!r}.") from None
     near = value.limit_denominator(MAX_DENOMINATOR)
-    if abs(near - value) > 1e-15:  # more than a float's own rounding
+    if abs(near - value) > FLOAT_ROUNDING:
         raise OptionError(f"{what} takes at most 9 decimal places, not {number}.")
     return near
 

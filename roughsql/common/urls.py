@@ -79,7 +79,7 @@ class Url:
 
     @classmethod
     def exactly(cls, text: str) -> Url:
-        """One that has no login or query string, whatever its characters."""
+        """With every character taken as it is: no @ starts a host, and no ? a query string."""
         scheme, _, rest = text.partition("://")
         host, _, path = rest.partition("/")
         if scheme.lower() not in SCHEMES:

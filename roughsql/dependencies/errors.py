@@ -1,5 +1,7 @@
 """How far a dependency is from holding: its violating rows, and its strength.
 
+Rows that agree on a left side are *classmates*.
+
 Any subset of the rows has no more violating rows than the table. So most dependencies are ruled
 out by the sample, or by a part of the table, and only the others are counted on the whole.
 """
@@ -66,7 +68,7 @@ class Errors:
         return [a for a, bound in zip(rights, bounds, strict=True) if bound <= self.allowed]
 
     def doubt(self, left: Collection[int], rights: Sequence[int]) -> float:
-        """About the share of classmates that differ, in the right side that fits best."""
+        """How unlikely `left` is to determine any of `rights`, from 0 to 1, by the sample."""
         bounds, paired = self._sampled_bounds(left, rights)
         return (min(bounds, default=paired) + 1) / (paired + 1)
 
@@ -110,7 +112,8 @@ class Errors:
         table, most = self.table, tuning.NEAR_KEY_CLASSES * self._originals
         if left and table.whole:
             return len(table.seen) - table.repeats(left) > most
-        # Pairs overstate the repeats where some classes are large, and probed classes do not.
+        # Two estimates of the share of rows that repeat a class. That from pairs is too high where
+        # some classes are large, which that from the sample's whole classes is not.
         repeats = min(table.pairs(left) / table.stored, table.repeats(left) / table.probed_rows)
         if not left or table.stored * (1 - repeats) <= most:
             return False
@@ -142,7 +145,7 @@ class Errors:
         classmates = 2 * table.pairs(left) / table.stored  # of a row
         pieces = math.ceil((1 + classmates) / tuning.PIECE_ROWS)
         pairs = table.size * min(tuning.PAIRED_SHARE, classmates / 2)
-        # For each right side, how many times over the whole table should rule it out.
+        # For each right side, the violations that the table should show, over those allowed.
         differing, paired = self._sampled_bounds(left, rights)
         margins = [pairs * (n + 1) / (paired + 2) / (self.allowed + 1) for n in differing]
         if easy := [margin for margin in margins if margin >= tuning.WORTHWHILE_MARGIN]:
@@ -163,7 +166,8 @@ class Errors:
             stride = 1 << stride.bit_length() - 1
             if stride not in self._parts:
                 self._parts[stride] = self.engine.materialise(trees.by_salt(source, stride))
-            odd = pieces // stride | 1  # the salts of that part are all even
+            # That part's salts are multiples of a power of 2, so only an odd number spreads them.
+            odd = pieces // stride | 1
             source, pieces, stride = self._parts[stride], odd, 1
         query = trees.mixed_pieces(source, table.names(left), rights, pieces, stride)
         [bounds] = self.engine.rows(query)

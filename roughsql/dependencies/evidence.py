@@ -27,7 +27,7 @@ from roughsql.theory import fingerprints
 
 class Evidence:
     def __init__(self, table: Sampled, *, for_supersets: bool) -> None:
-        """With `for_supersets`, a pass settles as small a part of its set as it can afford to."""
+        """With `for_supersets`, a pass groups by fewer columns than asked, to settle more sets."""
         self.table, self.engine, self.for_supersets = table, table.engine, for_supersets
         self.pool = Pool(table.width)
         self._settled: list[int] = []
@@ -68,7 +68,7 @@ class Evidence:
         self._expected.add(map(mask, candidates))
 
     def _parts(self, left: Collection[int]) -> Iterator[Collection[int]]:
-        """The parts of `left` that may have few enough pairs to compare, the best buy first.
+        """The parts of `left` that may have few enough pairs to compare, the most useful first.
 
         A smaller part has more pairs, and settles more of the sets that are expected.
         """

@@ -9,9 +9,9 @@ from itertools import islice
 from roughsql.columns.column import Column
 from roughsql.dataset.dataset import Dataset
 from roughsql.dependencies import trees, tuning
+from roughsql.dependencies.costs import Costs
 from roughsql.dependencies.evidence import Evidence, ExactJudge
 from roughsql.dependencies.results import Key, Keys, NearKey
-from roughsql.dependencies.roles import Roles
 from roughsql.dependencies.sample import Sampled
 from roughsql.search.budget import Budget, Exhausted, collected, out_of_time
 from roughsql.search.enumeration import all_reducts
@@ -27,40 +27,40 @@ GREEDY = "The search for the best key was cut short. This one is minimal, but ma
 def all_keys(data: Dataset, columns: Sequence[Column], limit: int, timeout: float) -> Keys:
     budget = Budget(timeout)
     table = Sampled(data, columns, trees.salted)
-    roles = Roles(table)
+    costs = Costs(table)
     judge = ExactJudge(Evidence(table, for_supersets=True), range(table.width), None)
     found, stopped = collected(all_reducts(judge, (), budget), limit, timeout)
-    keys = sorted(found, key=roles.rank)
+    keys = sorted(found, key=costs.rank)
     duplicates = _duplicates(table, keys[0])
-    listed = _described(table, roles, keys)
+    listed = _described(table, costs, keys)
     return Keys(listed, (), duplicates, table.size, True, not stopped, (*stopped, *table.notes))
 
 
 def best_keys(data: Dataset, columns: Sequence[Column], limit: int, timeout: float) -> Keys:
     budget = Budget(timeout)
     table = Sampled(data, columns)
-    roles, notes = Roles(table), list[str]()
+    costs, notes = Costs(table), list[str]()
     judge = ExactJudge(Evidence(table, for_supersets=False), range(table.width), None)
     keys: list[Collection[int]] = []
     with suppress(Exhausted):
-        keys.extend(islice(_cheapest(judge, roles, budget), limit))
+        keys.extend(islice(_cheapest(judge, costs, budget), limit))
     if not keys:
-        keys, notes = [_greedy(judge, roles)], [GREEDY]
+        keys, notes = [_greedy(judge, costs)], [GREEDY]
     duplicates = _duplicates(table, keys[0])
 
     near: list[NearKey] = []
     try:
-        near.extend(_near_keys(table, roles, keys, duplicates, budget))
+        near.extend(_near_keys(table, costs, keys, duplicates, budget))
     except Exhausted:
         notes.insert(0, out_of_time(timeout))
     finished = out_of_time(timeout) not in notes
-    listed = _described(table, roles, keys)
+    listed = _described(table, costs, keys)
     return Keys(
         listed, tuple(near), duplicates, table.size, False, finished, (*notes, *table.notes)
     )
 
 
-def _cheapest(judge: ExactJudge, roles: Roles, budget: Budget) -> Iterator[Collection[int]]:
+def _cheapest(judge: ExactJudge, costs: Costs, budget: Budget) -> Iterator[Collection[int]]:
     """Keys by rising cost, for as long as they are about as good as the first.
 
     Every key is a hitting set of the known difference sets. So the cheapest hitting set is the
@@ -72,42 +72,42 @@ def _cheapest(judge: ExactJudge, roles: Roles, budget: Budget) -> Iterator[Colle
     while True:
         graph = Hypergraph(table.width, judge.difference_sets((), NARROW_EFFORT))
         refuted = math.inf  # the cost of the cheapest set that failed in this round
-        for chosen in sorted(graph.minimal(steps, Price(roles.costs, most)), key=roles.rank):
+        for chosen in sorted(graph.minimal(steps, Price(costs.by_column, most)), key=costs.rank):
             budget.check()
-            # A set that failed has supersets that are not in this round, and may come first.
-            if roles.cost(chosen) >= refuted + min(roles.costs) or roles.cost(chosen) > most:
+            # The supersets of a failed set come only in the next round, and may cost less.
+            if costs.of(chosen) >= refuted + min(costs.by_column) or costs.of(chosen) > most:
                 break
             if table.passes >= last_pass:
                 return
             if not judge.preserves(chosen):
-                refuted = min(refuted, roles.cost(chosen))
+                refuted = min(refuted, costs.of(chosen))
             elif frozenset(chosen) not in found:
                 found.append(frozenset(chosen))
                 yield chosen
                 if len(found) == 1:
-                    most = _good_enough(roles, chosen)
+                    most = _good_enough(costs, chosen)
                     last_pass = table.passes + tuning.OTHER_KEY_PASSES
-                    refuted = min(refuted, roles.cost(chosen))  # another round, with that bound
+                    refuted = min(refuted, costs.of(chosen))  # another round, with that bound
         if refuted == math.inf:
             if found:
                 return
-            most += min(roles.costs)
+            most += min(costs.by_column)
 
 
-def _good_enough(roles: Roles, best: Collection[int]) -> int:
+def _good_enough(costs: Costs, best: Collection[int]) -> int:
     """The most that a key or a near-key may cost, to be shown beside the best key."""
-    return max(roles.cost(best) + tuning.KEY_SLACK, tuning.NATURAL_KEY if len(best) == 1 else 0)
+    return max(costs.of(best) + tuning.KEY_SLACK, tuning.NATURAL_KEY if len(best) == 1 else 0)
 
 
-def _greedy(judge: ExactJudge, roles: Roles) -> Collection[int]:
+def _greedy(judge: ExactJudge, costs: Costs) -> Collection[int]:
     """Some key, whatever the time. The costliest columns are the first to be pruned."""
-    judge.prices = roles.costs
-    return prune(judge, sorted(complete(judge, [], pairs), key=roles.costs.__getitem__), ())
+    judge.prices = costs.by_column
+    return prune(judge, sorted(complete(judge, [], pairs), key=costs.by_column.__getitem__), ())
 
 
 def _near_keys(
     table: Sampled,
-    roles: Roles,
+    costs: Costs,
     keys: Sequence[Collection[int]],
     duplicates: int,
     budget: Budget,
@@ -116,7 +116,7 @@ def _near_keys(
     granules, known = table.size - duplicates, [set(key) for key in keys]
     shown, passes = 0, 0
     budget.check()
-    for chosen in islice(_by_cost(roles, _good_enough(roles, keys[0])), tuning.NEAR_KEY_TRIALS):
+    for chosen in islice(_by_cost(costs, _good_enough(costs, keys[0])), tuning.NEAR_KEY_TRIALS):
         allowed = _most_spoiling(len(chosen), granules)
         if any(smaller.issubset(chosen) for smaller in known):
             continue
@@ -134,19 +134,19 @@ def _near_keys(
             return
 
 
-def _by_cost(roles: Roles, most: int) -> Iterator[tuple[int, ...]]:
+def _by_cost(costs: Costs, most: int) -> Iterator[tuple[int, ...]]:
     """Each set of columns that costs at most so much, the cheapest first."""
-    order = sorted(range(len(roles.costs)), key=roles.costs.__getitem__)
-    waiting: list[tuple[int, tuple[int, ...]]] = [(roles.costs[order[0]], (0,))]
+    order = sorted(range(len(costs.by_column)), key=costs.by_column.__getitem__)
+    waiting: list[tuple[int, tuple[int, ...]]] = [(costs.by_column[order[0]], (0,))]
     while waiting:
         cost, places = heapq.heappop(waiting)
         if cost > most:
             return
         yield tuple(order[place] for place in places)
-        # Every set follows from one cheaper set: by adding the next column, or by moving on to it.
+        # Each set comes from one cheaper set: the next column joins it, or replaces its last.
         if (following := places[-1] + 1) < len(order):
             for grown in ((*places, following), (*places[:-1], following)):
-                heapq.heappush(waiting, (roles.cost([order[place] for place in grown]), grown))
+                heapq.heappush(waiting, (costs.of([order[place] for place in grown]), grown))
 
 
 def _most_spoiling(columns: int, rows: int) -> int:
@@ -161,7 +161,7 @@ def _duplicates(table: Sampled, key: Collection[int]) -> int:
     return table.size - table.classes(range(table.width), key)
 
 
-def _described(table: Sampled, roles: Roles, keys: Sequence[Collection[int]]) -> tuple[Key, ...]:
+def _described(table: Sampled, costs: Costs, keys: Sequence[Collection[int]]) -> tuple[Key, ...]:
     return tuple(
-        Key(table.named(key), table.named(roles.nullable.intersection(key))) for key in keys
+        Key(table.named(key), table.named(costs.nullable.intersection(key))) for key in keys
     )

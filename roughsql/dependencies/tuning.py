@@ -8,7 +8,7 @@ SHOWN_KEYS = 5
 SHOWN_NEAR_KEYS = 3
 SHOWN_DEPENDENCIES = 20
 LEFT_SIZE = 2  # columns: each one more multiplies the work by about the table's width
-NEAR_KEY_CLASSES = Fraction(9, 10)  # for each row: a left side with more determines anything
+NEAR_KEY_CLASSES = Fraction(9, 10)  # classes for each row: a left side with more is a near-key
 TELLING_STRENGTH = 0.5  # below it, chance or a nearly constant right side does most of the work
 MOST_COPIES = 3  # of a row, on average: up to here repeats are a faulty load, beyond it evidence
 SPOILED_COLUMN = Fraction(1, 100)  # of the rows may spoil a near-key of one column …
@@ -37,15 +37,15 @@ NEAR_KEY_PASSES = 4  # of those, counted on the table
 
 # The sample. Rows chosen one by one seldom share a rare value, so half is whole classes.
 
-PROBED_COLUMNS = 8  # those with the smallest classes: more columns, but fewer classes of each
+PROBED_COLUMNS = 8  # those with the smallest classes; with more, each gets fewer classes
 PROBED_CLASSES = 2  # a column is probed if its share of the sample holds at least so many
 
 # Comparing all pairs of a residue costs more than proving one set, but settles every superset.
 
-PAIRS_A_PASS = 0.25  # for each row of the table: comparing so many costs as much as a pass
-PAIRS_A_ROW = 2.5  # the most that are compared at once, which bounds the engine's memory
+PAIRS_A_PASS = 0.25  # comparing so many pairs for each row of the table costs as much as a pass
+PAIRS_A_ROW = 2.5  # the most pairs compared at once, for each row: it bounds the engine's memory
 EXPECTING_STEPS = 3_000  # spent on listing the likely candidates, which decide what is worth it
-PAIRS_OVERRUN = 2  # the true number may be this many times the limit, once it has been counted
+PAIRS_OVERRUN = 2  # once counted, pairs may exceed that bound so many times, not to waste the count
 DIFFERENCE_VALUES = 400_000  # in the difference sets that one query may fetch
 SEED_EFFORT = (100_000, 2_000)  # pairs of the sample compared and sets kept, for each right side
 HARVEST_EFFORT = (2_000, 32)  # the same for each candidate that the sample refutes
@@ -53,10 +53,14 @@ REFUTING_CLASSES = 64  # read to refute a set whose pairs are too many to compar
 
 # Ruling out a dependency on a part of the table, before its error is counted on the whole.
 
-LEFT_SIDES_SORTED = 500  # the strongest come first and raise the bar; more delays the first find
+# Left sides are sorted so many at a time, the likeliest first, since strong dependencies that are
+# found early let weak ones be ruled out sooner. More sorts better, but delays the first find.
+LEFT_SIDES_SORTED = 500
 PIECE_ROWS = 3  # a class is cut into pieces of this size, each of which may show one violation
-PAIRED_SHARE = 0.2  # pieces of several rows counted on, for each row: more risks reading too few
-WORTHWHILE_MARGIN = 3  # a right side that needs more than this part of the table must wait
+# The pieces of several rows that a table is expected to give, for each row. More reads a smaller
+# part of the table, at the risk that it rules nothing out.
+PAIRED_SHARE = 0.2
+WORTHWHILE_MARGIN = 3  # a part is tried only if at most 1/3 of the table should do
 MEASURED_AT_ONCE = 2  # for so few right sides, counting is cheaper than a bound from every row
 RESIDUE_SHARE = 1 / 3  # of the table: a column's residue is stored if it is no larger
-RESIDUE_PAIRS = 0.05  # for each row: with fewer, errors are counted on the residue alone
+RESIDUE_PAIRS = 0.05  # pairs for each row: with fewer, errors are counted on the residue alone

@@ -12,8 +12,8 @@ from fnmatch import fnmatch
 from functools import reduce
 from pathlib import Path, PurePosixPath
 
-# The ways in which a glob can go on, each as its remaining parts. () has matched, and so matches
-# all that lies below.
+# What is left of a glob to match below some folder, as parts of a path. `**` can leave several
+# such rests. The empty one means that the glob has matched, and so takes all that lies below.
 Rests = frozenset[tuple[str, ...]]
 Version = dict[Path, tuple[int, ...] | None]
 

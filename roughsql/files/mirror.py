@@ -108,7 +108,7 @@ class Mirror:
 
 
 def _spans(footer: Any, end: int) -> list[Span]:
-    """Whose each byte before the footer is. A column has its pages and its Bloom filters."""
+    """The bytes before the footer, by the column whose pages or Bloom filters they hold."""
     owned, last_pages = [], 0
     for group in map(footer.row_group, range(footer.num_row_groups)):
         for chunk in map(group.column, range(group.num_columns)):
@@ -123,15 +123,15 @@ def _spans(footer: Any, end: int) -> list[Span]:
     owned.sort()
     spans = []
     for span, following in zip(owned, [*(s.start for s in owned[1:]), end], strict=False):
-        # Old writers understate lengths, so among the pages each runs to the next. After the
-        # pages come their indexes, which are shared.
+        # Old writers understate lengths, so a column's pages are taken to run up to the next
+        # column's. The last pages cannot be: after them come the indexes, which all columns share.
         stop = following if span.start < last_pages else min(span.end, following)
         spans += [Span(span.start, stop, span.column), Span(stop, following)]
     return [span for span in spans if 0 < span.start < span.end <= end]
 
 
 def _joined(spans: Iterable[Span]) -> list[list[int]]:
-    """Neighbours as one range."""
+    """The spans as ranges of bytes, with those that touch joined into one."""
     ranges: list[list[int]] = []
     for start, end, _ in sorted(spans):
         if ranges and ranges[-1][1] == start:

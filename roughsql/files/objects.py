@@ -56,7 +56,7 @@ def single(store: Store) -> Object | None:
 
 
 def find(store: Store, only: Object | None) -> Objects:
-    """`only` is what `single` gave."""
+    """The objects that a URL means. `only` is the one that it names outright, from `single`."""
     label, path = repr(str(store.url)), PurePosixPath(store.url.path)
     if only:
         found: tuple[Object, ...] = (only,)
@@ -77,7 +77,7 @@ def find(store: Store, only: Object | None) -> Objects:
 
         return paths.format_of(PurePosixPath(version.path), start)
 
-    # One object speaks for all with its suffix: asking each would take a request apiece.
+    # The format is read from one object for each suffix: each look takes a request.
     kinds = {paths.bare(PurePosixPath(version.path)).suffix: version for version in found}
     formats = {format_of(version): PurePosixPath(version.path) for version in kinds.values()}
     return Objects(store, found, root, paths.one_format(formats, label), label, stem)

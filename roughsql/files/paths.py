@@ -61,7 +61,7 @@ class Files:
 
 
 def looks_like_a_path(text: str) -> bool:
-    """As against the name of a table, which may hold a dot too."""
+    """Whether it is a path rather than a table's name, which may hold a dot too."""
     suffix = Path(text).suffix.lower()
     return (
         suffix in (*FORMATS, ".txt", ".dat", ".gz", ".zip")

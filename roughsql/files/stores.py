@@ -27,7 +27,7 @@ _CLIENT = re.compile(
     r"allow_(http|invalid_certificates)|(connect_|read_)?timeout|(default_(headers|content_type))"
     r"|(http[12]|pool|proxy)_.*|root_certificate|randomize_addresses|user_agent"
 )
-_ONE_LINE = ("token", "key_id", "access_key", "region")  # how the names of such settings end
+_ONE_LINE = ("token", "key_id", "access_key", "region")  # endings of settings that must be one line
 
 
 def require(package: str, extra: str, what: str) -> None:

@@ -30,8 +30,8 @@ Test = Callable[[Way, Node, Node], Node]
 
 
 @dataclass(frozen=True)
-class Search:
-    """For targets that match a probe and have a lower decision.
+class ClashSearch:
+    """Finds the *probes* that some *target* matches and has a lower decision than.
 
     `granules` has an `id`, a `place`, the operands, and the decision's `code` in range(codes).
     """
@@ -43,8 +43,8 @@ class Search:
     ways: Mapping[str, Way]  # by operand
     flipped: bool = False
 
-    def mirrored(self) -> Search:
-        """For targets that a probe matches, and that have a higher decision."""
+    def mirrored(self) -> ClashSearch:
+        """The other way round: the probe matches the target, whose decision is the higher."""
         ways = {name: way.mirrored() for name, way in self.ways.items()}
         return replace(self, ways=ways, flipped=not self.flipped)
 
@@ -72,14 +72,17 @@ class Search:
             if batch is y:
                 break
             progress.info("Comparing %s rows with %s", f"{x.rows:,}", f"{y.rows:,}")
-            # A batch covers itself. Whether it covers others is asked for as long as that pays.
-            covering = covering and self._covering(plan).cost(size, y.rows) <= 4 * budget
+            # The batch is done with. So are the targets that it covers, but finding those takes a
+            # join, which is given up once it costs much more than it saves.
+            affordable = tuning.COVERING_COST * budget
+            covering = covering and self._covering(plan).cost(size, y.rows) <= affordable
             done = batch.relation
             if covering:
                 done = self._met(batch, y, self._covering(plan), Way.covers)
             before, y = y.rows, self._without(y, done, op(exp.GTE, STRENGTH, x.weakest))
             x = self._without(x, found, op(exp.LTE, STRENGTH, y.strongest))
-            covering = covering and 4 * (before - size - y.rows) * x.rows >= size * before
+            pairs_saved, pairs_spent = (before - size - y.rows) * x.rows, size * before
+            covering = covering and tuning.COVERING_COST * pairs_saved >= pairs_spent
             for relation in {done, batch.relation}:
                 self.engine.drop(relation)
             spent, budget = spent + budget, min(2 * budget, tuning.LARGEST_ROUND)
@@ -97,7 +100,10 @@ class Search:
 
     @cached_property
     def _criteria(self) -> dict[str, Way]:
-        """The decision is one more: a target's code, raised by one, is at most the probe's."""
+        """The ways, and the decision as one more ordered column.
+
+        "Lower" is "at most" once the target's code is raised by one, which `_side` does.
+        """
         decision = Ordered(increasing=False, complete=True, span=(1, self.codes - 1))
         return {CODE: decision, **self.ways}
 
@@ -107,7 +113,7 @@ class Search:
 
     @property
     def _graded(self) -> bool:
-        """Whether grades tell most pairs apart, as the decision's alone does not."""
+        """Whether an attribute has a grade. The decision's alone rules out too few pairs."""
         return bool(self._grades.ways.keys() - {CODE})
 
     @property
@@ -115,11 +121,11 @@ class Search:
         return Plan(tuning.GRADED_PAIR if self._graded else tuning.PLAIN_PAIR)
 
     def _plan(self, y: Side, x: Side) -> Plan:
-        keys = [name for name, way in self.ways.items() if way.partitions]
+        equal = [name for name, way in self.ways.items() if way.partitions]
         splits = list(joins.splits(self.ways))
         if self.codes > 2:
             splits.append(joins.by_decision("rank", self.codes))
-        return joins.planned(self.engine, self._cross, keys, splits, y, x)
+        return joins.planned(self.engine, self._cross, equal, splits, y, x)
 
     def _side(self, where: Node | None, *, matching: bool) -> Side:
         rank = op(exp.Sub, self.codes - 1, CODE) if self.flipped else column(CODE)
@@ -134,7 +140,7 @@ class Search:
         return self._stored(select(*carried, "rank", CODE, *grades, source=coded, where=useful))
 
     def _covering(self, plan: Plan) -> Plan:
-        """A split's keys are made for matches, so they cannot find what a row covers."""
+        """Splits bring together the rows that match, and would miss some that a row covers."""
         return plan if not plan.splits else self._cross
 
     def _strongest(self, side: Side, size: int) -> Side:
@@ -154,7 +160,7 @@ class Search:
             )
 
         whole = sides(ID, "rank", *self._criteria)
-        if plan.keyed or not self._graded:
+        if plan.hashed or not self._graded:
             source, join = plan.joined(*whole)
             joined = [join]
         else:  # only the words go through the cross join, as an engine may copy every column

@@ -13,7 +13,7 @@ from sqlglot import exp
 from roughsql.columns.column import Column
 from roughsql.engine.interface import Engine
 from roughsql.matching import tuning
-from roughsql.matching.clashes import CODE, ID, OTHER, Search, listed_in
+from roughsql.matching.clashes import CODE, ID, OTHER, ClashSearch, listed_in
 from roughsql.matching.joins import PLACE
 from roughsql.matching.scheme import Scheme
 from roughsql.matching.ways import Way
@@ -22,7 +22,7 @@ from roughsql.trees import build
 from roughsql.trees.build import Node, bigint, named, op, select
 
 LABEL, SIDE = "label", "side"
-PLACES = 1_000_000_007  # a prime, so that a place's remainder by any stride is even
+PLACES = 1_000_000_007  # a prime, so that the remainders by any stride are equally likely
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Compared:
         return select(*names, size, *label, source=source or self.relation, group=names)
 
     def granules(self, attributes: Collection[int], grouped: exp.Select | None = None) -> Granules:
-        """Stored and numbered. By default, at least all those that can be in a clash."""
+        """Store and number the `grouped` rows or, by default, all granules that may clash."""
         grouped = grouped or self.grouped(attributes, self._not_alone(attributes))
         identity = self.identity(attributes)
         rows = select(*grouped.named_selects, named(place(identity), PLACE), source=grouped)
@@ -115,7 +115,7 @@ class Compared:
         [(count, last)] = self.engine.rows(select(*figures, source=relation))
         ways = {self.operands[a]: self.ways[a] for a in sorted(attributes)}
         return Granules(
-            relation, count, Search(self.engine, relation, count, (last or 0) + 1, ways)
+            relation, count, ClashSearch(self.engine, relation, count, (last or 0) + 1, ways)
         )
 
     def conflicts(self, attributes: Collection[int]) -> Conflicts:
@@ -149,17 +149,20 @@ class Compared:
         return replace(table, relation=self.engine.view(both))
 
     def _not_alone(self, attributes: Collection[int]) -> exp.Select | None:
-        """The rows that share the columns that partition with another, if they are the fewer."""
-        keys = [self.operands[a] for a in sorted(attributes) if self.ways[a].partitions]
-        if not keys or self.stored < tuning.LARGE_TABLE:
+        """The rows that equal another in the columns compared by equality; no other can clash.
+
+        None if they are over half of the table, when picking them out does not pay.
+        """
+        equal = [self.operands[a] for a in sorted(attributes) if self.ways[a].partitions]
+        if not equal or self.stored < tuning.LARGE_TABLE:
             return None
         shared = self.engine.materialise(
-            fingerprints.shared(fingerprints.keyed(self.relation, keys))
+            fingerprints.shared(fingerprints.keyed(self.relation, equal))
         )
         if 2 * (self.engine.rows(fingerprints.tally(shared))[0][1] or 0) > self.stored:
             return None
         columns = [*self.columns(attributes), "n", *[LABEL] * self.labelled]
-        return fingerprints.members(self.relation, columns, keys, shared)
+        return fingerprints.members(self.relation, columns, equal, shared)
 
     def _together(self, relations: Sequence[str]) -> str | None:
         if len(relations) < 2:
@@ -176,7 +179,7 @@ class Compared:
 class Granules:
     relation: str  # with the table's columns, `n`, `id`, `place` and `code`
     count: int
-    search: Search
+    search: ClashSearch
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ from roughsql.theory.chain import Rows
 from roughsql.theory.decisions import decides
 from roughsql.trees.build import Node, column, negated, op
 
+LEVELS_NAMED = 20  # in a message
+
 
 @dataclass(frozen=True)
 class Concept:
@@ -50,7 +52,7 @@ class Concept:
         data = scheme.data
         way, wanted = scheme.ways[data.decisions[0]], data.decision_value(value)
         if isinstance(way, Ordered) and way.levels and wanted not in way.levels:
-            levels = ", ".join(map(repr, way.levels[:20]))
+            levels = ", ".join(map(repr, way.levels[:LEVELS_NAMED]))
             raise OptionError(f"{value!r} is no level of {data.decision_name!r}. Try {levels}.")
         if bound and wanted != wanted:
             raise OptionError("NaN is neither more nor less than a number.")
@@ -73,7 +75,7 @@ class Concept:
 
 
 def regions(conflicting: Node, side: str | None, concept: Concept | None) -> dict[str, Node]:
-    """When a row is in each region. The first that it is in is the narrowest."""
+    """For each region, the test that a row is in it. `upper`, which holds two others, is last."""
     certain = negated(conflicting.copy())
     if concept is None or side is None:
         return {"positive": certain, "conflicting": conflicting}

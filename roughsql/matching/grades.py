@@ -18,6 +18,7 @@ from roughsql.trees.build import Node, bigint, coalesce, column, fold, named, op
 
 WORD, STRENGTH = "word", "strength"
 WORD_BITS, FIELD_BITS = 62, 16
+NARROWEST_SPAN = 1e-300  # of values: scaling a narrower one to grades would overflow a float
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Grades:
             for name, way in ways.items()
             if isinstance(way, Ordered)
             and way.span
-            and 1e-300 < way.span[1] - way.span[0] < math.inf
+            and NARROWEST_SPAN < way.span[1] - way.span[0] < math.inf
         ]
         return cls(dict(usable[: tuning.GRADED_COLUMNS]))
 

@@ -1,8 +1,8 @@
 """How the rows that may match are brought together, and what that will cost.
 
 Rows that match agree on every column that partitions, so a hash join on those loses no pair. Other
-columns can *split* the join too: each row is copied, and two rows that match share a copy's key.
-The keys only narrow the search. Every pair that they bring together is then tested.
+columns can *split* the join too: each row is copied, and two rows that match have a copy each
+with the same fingerprint. That only narrows the search: every pair that it gives is then tested.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from roughsql.trees.build import Node, Term, case, column, is_null, named, op, s
 
 PLACE = "place"  # a row's place in a fixed shuffle, by which samples are drawn
 
-# A copy's key is a tag and a value. With the tag NULL, the row has no such copy.
+# A copy is joined on a tag and a value. With the tag NULL, the row has no such copy.
 Copy = tuple[Term, Node]
 _BY_VALUE, _TARGET_UNKNOWN, _PROBE_UNKNOWN = range(3)
 
@@ -48,7 +48,7 @@ def splits(ways: Mapping[str, Way]) -> Iterator[Split]:
         if way.partitions or isinstance(way, Ordered):
             continue
         if isinstance(way, Near):
-            # In buckets of twice the reach, all that is near a value lies in two.
+            # With buckets twice as wide as the reach, the values near any one lie in two buckets.
             buckets = op(exp.Div, way.number(column(name)), literal(2 * way.reach))
             ends = (op(exp.Add, buckets.copy(), literal(half)) for half in (-0.5, 0.5))
             found = Split(
@@ -76,7 +76,11 @@ def _with_wildcards(name: str, known: Split) -> Split:
 
 
 def by_decision(code: str, codes: int) -> Split:
-    """Keeps rows of one decision apart. A lower code first differs in a bit where it has 0."""
+    """A target then meets only the probes with a higher decision.
+
+    In the highest bit where two codes differ, the lower has 0. So a target has a copy for each of
+    its 0 bits and a probe for each of its 1 bits, and they are joined on the bits above.
+    """
 
     def copies(bit: int) -> Iterator[Copy]:
         for n in range((codes - 1).bit_length()):
@@ -89,15 +93,15 @@ def by_decision(code: str, codes: int) -> Split:
 
 @dataclass(frozen=True)
 class Plan:
-    """With no `keys` and no `splits`, it is a cross join."""
+    """A hash join on the `equal` columns and the `splits` or, with neither, a cross join."""
 
     pair_cost: float  # for each pair of a target and a probe, whether or not they meet
-    keys: Sequence[str] = ()
+    equal: Sequence[str] = ()
     splits: Sequence[Split] = ()
 
     @property
-    def keyed(self) -> bool:
-        return bool(self.keys or self.splits)
+    def hashed(self) -> bool:
+        return bool(self.equal or self.splits)
 
     def copies(self) -> tuple[int, int]:
         """The most that a target has, and a probe."""
@@ -108,41 +112,43 @@ class Plan:
 
     def cost(self, targets: int, probes: int) -> float:
         of_target, of_probe = self.copies()
-        rows = (targets * of_target + probes * of_probe) * self.keyed
-        return rows * tuning.KEYED_ROW + targets * probes * self.pair_cost
+        rows = (targets * of_target + probes * of_probe) * self.hashed
+        return rows * tuning.HASHED_ROW + targets * probes * self.pair_cost
 
     def joined(self, targets: exp.Select, probes: exp.Select) -> tuple[Node, exp.Join]:
         """A FROM item and a join, in which columns start with `y_` for targets, and else `x_`."""
-        y, x = map(prefixed, "yx", self._keyed(targets, probes))
-        if self.keyed:
-            return x, build.join(y, op(exp.EQ, "x_key", "y_key"))
+        y, x = map(prefixed, "yx", self._fingerprinted(targets, probes))
+        if self.hashed:
+            return x, build.join(y, op(exp.EQ, "x_fingerprint", "y_fingerprint"))
         return x, exp.Join(this=y, kind="CROSS")
 
     def measured(self, engine: Engine, targets: Side, probes: Side) -> Plan:
         """With the `pair_cost` that samples of the two sides show."""
         strides = [max(1, side.rows // tuning.PLANNING_ROWS) for side in (targets, probes)]
-        # Other remainders for each side: a row that is on both would always meet itself.
+        # The two samples take different rows, or a row that is on both sides would meet itself.
         samples = [
             select(source=side.relation, where=op(exp.EQ, op(exp.Mod, PLACE, stride), n % stride))
             for n, (side, stride) in enumerate(zip((targets, probes), strides, strict=True))
         ]
-        keyed, n_rows = self._keyed(samples[0], samples[1], []), named(build.count(), "n")
+        hashed, n_rows = self._fingerprinted(samples[0], samples[1], []), named(build.count(), "n")
         y, x = map(
-            prefixed, "yx", (select("key", n_rows.copy(), source=k, group=["key"]) for k in keyed)
+            prefixed,
+            "yx",
+            (select("fingerprint", n_rows.copy(), source=k, group=["fingerprint"]) for k in hashed),
         )
         pairs = build.total(op(exp.Mul, build.bigint("x_n"), build.bigint("y_n")))
-        on = op(exp.EQ, "x_key", "y_key")
+        on = op(exp.EQ, "x_fingerprint", "y_fingerprint")
         [(met,)] = engine.rows(select(pairs, source=x, joins=[build.join(y, on)]))
         share = (met or 0) * math.prod(strides) / (targets.rows * probes.rows)
-        return replace(self, pair_cost=share * tuning.KEYED_PAIR)
+        return replace(self, pair_cost=share * tuning.HASHED_PAIR)
 
-    def _keyed(
+    def _fingerprinted(
         self, targets: exp.Select, probes: exp.Select, carried: Sequence[str] | None = None
     ) -> list[exp.Select]:
-        if not self.keyed:
+        if not self.hashed:
             return [targets, probes]
         return [
-            _copied(rows, rows.named_selects if carried is None else carried, self.keys, copies)
+            _copied(rows, rows.named_selects if carried is None else carried, self.equal, copies)
             for rows, copies in (
                 (targets, [split.targets for split in self.splits]),
                 (probes, [split.probes for split in self.splits]),
@@ -151,22 +157,23 @@ class Plan:
 
 
 def planned(
-    engine: Engine, cross: Plan, keys: Sequence[str], options: Sequence[Split], y: Side, x: Side
+    engine: Engine, cross: Plan, equal: Sequence[str], options: Sequence[Split], y: Side, x: Side
 ) -> Plan:
-    """The cheapest plan that splitting by the most selective columns first comes to."""
+    """Add one split after another, the most selective first, and keep the cheapest plan."""
 
     def cost(plan: Plan) -> float:
         return plan.cost(y.rows, x.rows)
 
     if cost(cross) <= tuning.FIRST_ROUND:
         return cross
-    plan = Plan(0, keys).measured(engine, y, x) if keys else cross
+    plan = Plan(0, equal).measured(engine, y, x) if equal else cross
     best = min(cross, plan, key=cost)
-    if cost(best) <= max(tuning.FIRST_ROUND, 3 * cost(Plan(0, ["any"]))):
+    without_pairs = cost(Plan(0, ["any"]))  # a hash join that only takes the rows in
+    if cost(best) <= max(tuning.FIRST_ROUND, tuning.SPLIT_FROM * without_pairs):
         return best  # a split would cost more in copies than it could save
-    alone = [Plan(0, keys, [split]).measured(engine, y, x) for split in options]
+    alone = [Plan(0, equal, [split]).measured(engine, y, x) for split in options]
     for n, single in enumerate(sorted(alone, key=lambda found: found.pair_cost)):
-        plan = Plan(0, keys, [*plan.splits, *single.splits])
+        plan = Plan(0, equal, [*plan.splits, *single.splits])
         if max(plan.copies()) > tuning.MAX_COPIES or cost(plan) >= cost(best):
             break
         best = min(best, plan.measured(engine, y, x) if n else single, key=cost)
@@ -180,9 +187,9 @@ def prefixed(prefix: str, rows: exp.Select) -> Node:
 
 
 def _copied(
-    rows: exp.Select, carried: Sequence[str], keys: Sequence[str], splits: Sequence[Sequence[Copy]]
+    rows: exp.Select, carried: Sequence[str], equal: Sequence[str], splits: Sequence[Sequence[Copy]]
 ) -> exp.Select:
-    """Each copy of each row, with its `key`."""
+    """Each copy of each row, with the `fingerprint` that it is joined on."""
     joins, parts, present = [], [], []
     for n, copies in enumerate(splits):
         number = f"copy_{n}"
@@ -195,7 +202,7 @@ def _copied(
         by_value = case((op(exp.EQ, tag.copy(), _BY_VALUE), value))
         parts += [named(build.bigint(tag), f"tag_{n}"), named(by_value, f"value_{n}")]
         present.append(build.negated(is_null(f"tag_{n}")))
-    copied = select(*dict.fromkeys([*carried, *keys]), *parts, source=rows, joins=joins)
-    key = build.fingerprint([*keys, *(part.alias for part in parts)])
+    copied = select(*dict.fromkeys([*carried, *equal]), *parts, source=rows, joins=joins)
+    hashed = build.fingerprint([*equal, *(part.alias for part in parts)])
     where = build.fold(exp.And, present) if present else None
-    return select(*carried, named(key, "key"), source=copied, where=where)
+    return select(*carried, named(hashed, "fingerprint"), source=copied, where=where)

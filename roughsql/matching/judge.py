@@ -89,7 +89,7 @@ class MatchJudge(Judge):
         return Unresolved(self._words[:, pairs.missing(self._words, attributes)])
 
     def known(self) -> int:
-        """A search of the table counts too, so that a budget of steps allows few of those."""
+        """What a step costs a budget. It grows with the table, so a large one gets few searches."""
         if self.holds_everything:
             return len(self.first.rows)
         return tuning.QUERY_PAIRS + self._tables[-1].stored
@@ -115,7 +115,7 @@ class MatchJudge(Judge):
 
 
 def _sample_and_whole(table: Compared) -> Sequence[Compared]:
-    """The first is stored as granules. It is the only one if the table has few."""
+    """A sample, stored as granules, and the table; or only the table so stored, if it is small."""
 
     def stored(part: exp.Select | None) -> Compared:
         granules = table.granules(table.everything, table.grouped(table.everything, part))
@@ -152,11 +152,11 @@ def _witnesses(table: Compared, attributes: Collection[int]) -> Pairs | None:
     identity = table.identity(attributes)
     both = build.union_all([select(named(name, ID), source=some) for name in (ID, OTHER)])
     chosen = select(*identity, source=granules.relation, where=listed_in(engine.view(both)))
-    keys = engine.materialise(fingerprints.keyed(engine.view(chosen), identity))
+    wanted = engine.materialise(fingerprints.keyed(engine.view(chosen), identity))
 
-    # Each of those granules is stood for by one whole row: a positive one, if it has any.
+    # A witness needs all attributes, so take one row of each granule: a positive one, if any.
     names = table.columns(table.everything)
-    members = fingerprints.members(table.relation, [*names, "n"], identity, keys)
+    members = fingerprints.members(table.relation, [*names, "n"], identity, wanted)
     rows = select(
         *names,
         "n",

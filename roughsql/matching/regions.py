@@ -76,7 +76,8 @@ class Regions:
         own = build.total_if(op(exp.EQ, SIDE, self.concept.own_side), "n")
         figures = named(own, "own"), named(build.total("n"), "size")
         [(inside, size)] = table.engine.rows(select(*figures, source=table.relation))
-        if not inside and not self.concept.bound:  # which says that the value does not occur
+        if not inside and not self.concept.bound:
+            # This raises the usual error for a value that does not occur.
             RowSets(self.scheme.data, []).approximation_sizes(Fraction(1), self.concept.value)
         doubted = select(own.copy(), source=conflicts.granules, where=listed_in(conflicts.clashes))
         lower = inside - (table.engine.rows(doubted)[0][0] or 0)
@@ -139,15 +140,17 @@ class Regions:
         table, conflicts = self._found()
         identity = table.identity(table.everything)
         found = select(
-            named(build.fingerprint(identity), "g_key"),
+            named(build.fingerprint(identity), "g_fingerprint"),
             *(named(name, f"g_{name}") for name in (ID, *identity)),
             source=conflicts.granules,
             where=listed_in(conflicts.clashes),
         )
         names = dict.fromkeys([*table.carried, *identity])
-        rows = select(named(build.fingerprint(identity), "key"), *names, source=table.relation)
+        rows = select(
+            named(build.fingerprint(identity), "fingerprint"), *names, source=table.relation
+        )
         same = every([identical(build.column(n), build.column(f"g_{n}")) for n in identity])
-        on = op(exp.And, op(exp.EQ, "key", "g_key"), build.holds(same))
+        on = op(exp.And, op(exp.EQ, "fingerprint", "g_fingerprint"), build.holds(same))
         granules = table.engine.materialise(found)
         if region == "conflicting":
             others = _shown_as("o", table, conflicts)

@@ -244,7 +244,10 @@ def _few_classes(scheme: Scheme, attributes: Sequence[Column], every: bool) -> C
 
 
 def _greedy(passes: Flags, sizes: NDArray[np.int64], threats: Flags) -> list[int]:
-    """A minimal set of tests that no threat passes, chosen to keep many rows for each threat."""
+    """A minimal set of tests that no *threat*, a class against the conclusion, passes in full.
+
+    Each step takes the test that keeps the most rows for each threat that it lets through.
+    """
     chosen: list[int] = []
     left = threats
     while left.shape[1]:
@@ -261,9 +264,9 @@ def _greedy(passes: Flags, sizes: NDArray[np.int64], threats: Flags) -> list[int
 
 
 def _most_general(drafts: Sequence[Draft]) -> Iterator[Draft]:
-    """Without the rules that another implies, by wider tests and a conclusion no weaker.
+    """Drop each rule that follows from another with wider tests and a conclusion no weaker.
 
-    Rules are minimal, so only one that tests the same attributes can.
+    Rules are minimal, so it can only follow from one that tests the same attributes.
     """
     rivals = defaultdict(list)
     for draft in drafts:

@@ -28,7 +28,8 @@ from roughsql.trees.build import Node, op
 MAX_LEVELS = 1_000  # each is a branch of a CASE
 LONGEST_SECONDS = 2**31 - 1  # of a distance between times: some engines keep it in 32 bits
 LARGEST_WHOLE = 2.0**62  # the difference of two such numbers still fits a BIGINT
-DECIMAL_DIGITS = 1e13  # decimals are compared as floats, which is exact up to so many distances
+LARGEST_FLOAT = 1e300  # sums of a few such numbers are still finite
+DECIMAL_DIGITS = 1e13  # times the distance: a larger decimal is too coarse as a float
 _UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
 
@@ -97,7 +98,7 @@ class Scheme:
         return "; ".join(parts)
 
     def require_comparable(self) -> None:
-        """Read the columns that have an order or a distance, for what `surveyed` refuses."""
+        """Refuse at once the values that `surveyed` would, which takes one pass."""
         self.surveyed([c for c in self.data.attributes if type(self.ways[c]) is not Way])
 
     def surveyed(self, attributes: Sequence[Column]) -> tuple[Scheme, int]:
@@ -163,7 +164,7 @@ class Scheme:
 def _largest(column: Column, way: Near) -> float:
     if column.kind == "decimal":
         return DECIMAL_DIGITS * way.distance
-    return LARGEST_WHOLE if column.kind == "integer" else 1e300
+    return LARGEST_WHOLE if column.kind == "integer" else LARGEST_FLOAT
 
 
 def _compared(data: Dataset, names: Sequence[str] | Mapping[str, object]) -> tuple[Column, ...]:

@@ -28,6 +28,7 @@ MAX_SETS = 100_000  # reducts of all rows together
 MAX_CLAUSES = 20_000  # each is tried on every entry
 PRINTED_MATRIX = 12  # rows; a larger matrix is printed as a list
 PRINTED_LINES = 50
+PRINTED_REDUCTS, LINE_WIDTH = 20, 200  # of one row, and the characters that they may take
 
 Names = tuple[str, ...]
 
@@ -67,13 +68,13 @@ class Discernibility(Result):
         yield from _legend(self.granules)
 
     def _matrix(self) -> list[str]:
-        names, cells = [granule.name for granule in self.granules], defaultdict(list)
+        names, entries = [granule.name for granule in self.granules], defaultdict(list)
         for entry in self.entries:
-            cells[frozenset(entry.granules)].append(listed(entry.attributes))
+            entries[frozenset(entry.granules)].append(listed(entry.attributes))
         rows = (
             [
                 shown(name),
-                *(" / ".join(cells[frozenset([name, other])]) or "–" for other in names[:n]),
+                *(" / ".join(entries[frozenset([name, other])]) or "–" for other in names[:n]),
                 *[""] * (len(names) - 1 - n),
             ]
             for n, name in enumerate(names)
@@ -114,7 +115,11 @@ class RowReducts(Result):
             [
                 shown(row.name),
                 " or ".join(map(shown, row.decisions)),
-                shown("  ".join(spelled(row, r) for r in row.reducts[:20]) or "in conflict", 200),
+                shown(
+                    "  ".join(spelled(row, r) for r in row.reducts[:PRINTED_REDUCTS])
+                    or "in conflict",
+                    LINE_WIDTH,
+                ),
             ]
             for row in self.rows[:PRINTED_LINES]
         )
@@ -187,7 +192,7 @@ class Textbook:
         for row in self._pairs.rows:
             parts = tuple(map(Column.value, decisions, row[width:]))
             decided[row[:width]].append(parts if parts[1:] else parts[0])
-        # A table's rows have no order, and a bare number would be read as a place in it.
+        # Not 1, 2, …, which a reader would take for row numbers: a table's rows have no order.
         names = {values: f"g{n}" for n, values in enumerate(decided, 1)}
         if table.labelled:
             labels = defaultdict(list)

@@ -19,6 +19,10 @@ SECONDS = {"DAY": 86_400, "SECOND": 1}
 # The share of a distance that rounding may add to it. More forgives the rounding of larger floats;
 # less keeps apart those that are exact, such as whole numbers.
 MOST_ROUNDING = 0.01
+DOUBLE_ROUNDING, SINGLE_ROUNDING = 2.0**-52, 2.0**-24  # as a share of a float's size
+# Seconds by which two times may seem further apart: an engine may round each to a whole second,
+# and count them on a clock that is put forward an hour.
+CLOCK_SLACK = 3_600 + 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,12 +122,15 @@ class Near(Way):
 
     @property
     def reach(self) -> float:
-        """More than the `number`s of two values that match can differ by, after any rounding."""
+        """More than the `number`s of two values that match can differ by, after any rounding.
+
+        The margins are generous, since too long a reach only brings more pairs to the test.
+        """
         return 1.001 * self.distance + 8 * self._rounding * max(map(abs, self.span or [0]))
 
     @property
     def _rounding(self) -> float:
-        return 2.0**-52
+        return DOUBLE_ROUNDING
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,7 +151,7 @@ class NearFloat(Near):
 
     @property
     def _rounding(self) -> float:
-        return 2.0**-24 if self.single else 2.0**-52
+        return SINGLE_ROUNDING if self.single else DOUBLE_ROUNDING
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,8 +176,7 @@ class NearTime(Near):
 
     @property
     def reach(self) -> float:
-        # An engine may give whole seconds, and count them on a clock that is put forward an hour.
-        return self.distance * SECONDS[self.unit] + 3_602
+        return self.distance * SECONDS[self.unit] + CLOCK_SLACK
 
 
 def _double(value: Node) -> Node:

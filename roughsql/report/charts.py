@@ -17,7 +17,10 @@ from roughsql.regions.results import BetaProfile
 from roughsql.report.wording import abridged
 
 INK, MUTED, TRACK, ACCENT, PALE = "#1d2733", "#5c6875", "#edf0f3", "#1f6f8b", "#a9cbd8"
+POINTS_AN_INCH = 72
 WIDTH, ROW, CURVE_HEIGHT = 400, 37, 250  # points
+# As shares of a row: a bar's thickness, and how far above it its label and the row's top are.
+THICKNESS, LABEL_GAP, TOP = 0.24, 0.29, 0.8
 LINE = 46  # characters that fit above a bar
 CURVE_STEPS = 400  # more than the chart has room to show
 
@@ -46,7 +49,7 @@ def bars(rows: Sequence[Bar], title: str, scale: float = 1) -> Markup:
     """A bar a row, under its label and figure. A full bar is `scale`."""
     low, places = min(0, *(bar.end for bar in rows)), range(len(rows))
     with _figure(ROW * len(rows)) as figure:
-        axes = figure.add_axes((0, 0, 1, 1), xlim=(low, scale), ylim=(len(rows) - 0.8, -0.8))
+        axes = figure.add_axes((0, 0, 1, 1), xlim=(low, scale), ylim=(len(rows) - TOP, -TOP))
         axes.set_axis_off()
         layers: dict[str, list[tuple[float, float]]] = {
             TRACK: [(low, scale)] * len(rows),
@@ -55,10 +58,10 @@ def bars(rows: Sequence[Bar], title: str, scale: float = 1) -> Markup:
         }
         for color, spans in layers.items():
             lefts, widths = [a for a, _ in spans], [b - a for a, b in spans]
-            axes.barh(places, widths, 0.24, lefts, color=color, clip_on=False)
+            axes.barh(places, widths, THICKNESS, lefts, color=color, clip_on=False)
         for y, bar in enumerate(rows):
-            axes.text(low, y - 0.29, abridged(bar.label, LINE - len(bar.figure)))
-            axes.text(scale, y - 0.29, bar.figure, ha="right", color=MUTED)
+            axes.text(low, y - LABEL_GAP, abridged(bar.label, LINE - len(bar.figure)))
+            axes.text(scale, y - LABEL_GAP, bar.figure, ha="right", color=MUTED)
         return _inline(figure, title)
 
 
@@ -89,7 +92,7 @@ def _figure(height: float) -> Iterator[Figure]:
     """
     with _styling, style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the glyphs
-        yield Figure(figsize=(WIDTH / 72, height / 72), frameon=False)
+        yield Figure(figsize=(WIDTH / POINTS_AN_INCH, height / POINTS_AN_INCH), frameon=False)
 
 
 def _inline(figure: Figure, title: str) -> Markup:
@@ -99,4 +102,4 @@ def _inline(figure: Figure, title: str) -> Markup:
     svg = document.getvalue()
     body = re.sub(r'<g id="\w[^"]*"', "<g", svg[svg.index('<g id="figure_1"') :])
     opening = Markup('<svg viewBox="0 0 {:g} {:g}" role="img" aria-label="{}">')
-    return opening.format(*figure.get_size_inches() * 72, title) + Markup(body)
+    return opening.format(*figure.get_size_inches() * POINTS_AN_INCH, title) + Markup(body)

@@ -103,7 +103,7 @@ def _scoring(to_sql: Callable[[], str]) -> Scoring:
 
 
 def _charts(found: Findings) -> Iterator[tuple[str, Markup]]:
-    """Only those that say something: a flat curve does not, nor regions with no boundary."""
+    """The charts that say something: not a flat curve, nor regions that have no boundary."""
     reduct = found.reduct
     if reduct.steps and reduct.auc is not None:
         yield "steps", _gains({step.attribute: step.auc_gain or 0 for step in reduct.steps})

@@ -1,6 +1,7 @@
 """Rows to insert or delete, as integer codes.
 
 NULL is 0, a small whole number v is 2v + 1, and the dictionary gives other values even codes.
+A *word* is a value as the dictionary spells it.
 Several decisions are each coded so, and the dictionary then gives the list of their codes a code.
 """
 
@@ -29,7 +30,7 @@ from roughsql.trees.build import Node, call, column, named, op, select
 
 # One join for all columns is quick to plan, and a join for each column is quick to run.
 FEW_WORDS = 200_000  # up to so many values to look up, planning is what costs most
-JOINS = 48  # beyond so many it is too, as it takes time by the cube of their number
+JOINS = 48  # with more columns, planning a join each costs most too: it grows by the cube
 
 Lookup = tuple[str | Node, list[exp.Join], dict[int, Node]]  # rows, joins, and each field's code
 
@@ -99,8 +100,8 @@ class Batch:
         if worded:
             engine.execute(_entered(batch._words(batch._rows())))
         if settings.decisions > 1:
-            key = named(len(arrivals), "attribute"), named(batch._decisions(), "value")
-            engine.execute(_entered(select(*key, source=batch._each_coded())))
+            entry = named(len(arrivals), "attribute"), named(batch._decisions(), "value")
+            engine.execute(_entered(select(*entry, source=batch._each_coded())))
         return batch, replace(settings, fields=tuple(arrival.field for arrival in arrivals))
 
     def copies(self, sign: int) -> Node:

@@ -33,7 +33,10 @@ HALVES = ("even", "odd")
 
 
 def multiplier(a: int) -> int:
-    """Part of the file format. At least 2³¹, so that DuckDB multiplies by it in 64 bits."""
+    """Part of the file format. At least 2³¹, so that DuckDB multiplies by it in 64 bits.
+
+    The rest is step a + 1 of a Lehmer generator, so that the multipliers look unrelated.
+    """
     return 2**31 + pow(950_706_376, a + 1, 2**31 - 1)
 
 
@@ -64,11 +67,11 @@ class Layout:
 
         `kept` counts the deletions alone: it is negative where more rows go than there were.
         """
-        keys = (*self.tally, *HALVES)
-        before = select(*keys, "n", named("n", "kept"), source=stored)
-        both = union_all([before, select(*keys, "n", "kept", source=changes)])
+        names = (*self.tally, *HALVES)
+        before = select(*names, "n", named("n", "kept"), source=stored)
+        both = union_all([before, select(*names, "n", "kept", source=changes)])
         sums = named(total("n"), "n"), named(total("kept"), "kept")
-        return select(*keys, *sums, source=both, group=keys)
+        return select(*names, *sums, source=both, group=names)
 
     def overdrawn(self, merged: str) -> exp.Select:
         return select(listed(self.tally), source=merged, where=op(exp.LT, "kept", 0))
@@ -77,9 +80,9 @@ class Layout:
         """Rows for `counts`. Only granules that may hold two decisions need a window."""
 
         def tallies(*items: Term, mixed: bool) -> exp.Select:
-            keys = select(named(_whole(), "fingerprint"), CODE, source=merged)
+            hashed = select(named(_whole(), "fingerprint"), CODE, source=merged)
             several = select(
-                "fingerprint", source=conflicts.mixed_classes(keys, ["fingerprint"], CODE)
+                "fingerprint", source=conflicts.mixed_classes(hashed, ["fingerprint"], CODE)
             )
             test = among(_whole(), several)
             where = op(exp.And, op(exp.GT, "n", 0), test if mixed else negated(test))
@@ -93,14 +96,14 @@ class Layout:
                 select(exp.Star(except_=build.nodes(["size"])), label, source=sized),
             ]
         )
-        key = named(self.fingerprint(reduct), "reduct_key")
-        return select(*self.tally, "label", "n", *HALVES, key, source=both)
+        of_reduct = named(self.fingerprint(reduct), "reduct_key")
+        return select(*self.tally, "label", "n", *HALVES, of_reduct, source=both)
 
     def witnesses(self, tallies: str, suspects: str) -> exp.Select:
         """By attribute, how many more witness pairs `tallies` hold `after` a batch than `before`.
 
         A class of C − {a} with m granules, m₁, m₂, … of each label, has (m² − Σ mᵢ²) / 2 pairs.
-        So no pair is ever formed, and one in which both granules change is no special case.
+        So no pair is ever listed, and one whose two granules both change is counted once.
         """
         own = build.join(suspects, op(exp.EQ, build.column("rowid", tallies), "place"))
         eras = ("before", "after")
@@ -173,8 +176,8 @@ def is_changed(changes: str) -> Node:
 
 def mixed_half(half: str) -> exp.Select:
     """The tallies that may have a witness which agrees with them on this half."""
-    keys = select(half, source=conflicts.mixed_classes(COUNTS, [half], "label"))
-    return select(source=COUNTS, where=among(half, keys))
+    mixed = select(half, source=conflicts.mixed_classes(COUNTS, [half], "label"))
+    return select(source=COUNTS, where=among(half, mixed))
 
 
 def mixed_reduct_classes(fresh: str) -> exp.Select:

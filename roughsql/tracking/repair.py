@@ -1,7 +1,7 @@
 """Keeps the tracked reduct a reduct.
 
-`proofs` holds, for its attributes, two granules that the rest of it cannot tell apart. While those
-stand and the reduct preserves, no search is needed.
+For each attribute of the reduct outside the core, `proofs` holds two granules that only it tells
+apart there. While those exist and the reduct preserves, no search is needed.
 """
 
 from collections.abc import Collection
@@ -21,6 +21,8 @@ from roughsql.tracking.granules import COUNTS, PROOFS, Layout
 from roughsql.tracking.model import Settings, Standing
 from roughsql.trees import build
 
+CODES = 2**31  # a stored decision's code is an INTEGER, so it is below this
+
 
 def repaired(
     engine: DuckDB, settings: Settings, now: Standing, *, preserves: bool
@@ -34,14 +36,14 @@ def repaired(
         return now.reduct, False
 
     layout = Layout(settings.width)
-    rows = Rows(COUNTS, layout.attributes, (CODE,), weight="n", codes=2**31)
+    rows = Rows(COUNTS, layout.attributes, (CODE,), weight="n", codes=CODES)
     universe = Universe(engine, rows, now.rows, 0, int, now.stored)
     judge = LabelJudge(universe, Labelling("lower", settings.beta))
     broken = not (preserves or judge.preserves(now.reduct))
     if not broken:
         found = reduct.prune(judge, now.reduct, needed)
     else:
-        # A pair that the old attributes could not tell apart, the added ones may.
+        # The proofs lapse, since the attributes that are added may tell their granules apart.
         engine.execute(statements.delete(PROOFS))
         needed = set(now.core)
         if now.reduct:

@@ -17,7 +17,7 @@ from roughsql.errors import SourceError
 from roughsql.files.stores import Stores, settings
 from roughsql.files.tables.snapshot import DataFile, Positions, Snapshot, local, same_values
 
-# Any other may change what the files mean.
+# The features of the protocol that we can read. Any other may change what the files mean.
 _READER_FEATURES = {
     "columnMapping",
     "deletionVectors",

@@ -27,6 +27,8 @@ from roughsql.errors import SourceError
 from roughsql.files.stores import Blob, Stores
 from roughsql.files.tables.snapshot import DataFile, Positions, Snapshot, local, same_values
 
+SNAPSHOTS_NAMED = 3  # the latest, in a message
+
 
 def newest(locations: Sequence[str], label: str) -> str:
     """The metadata file with the highest number. Only a catalog can settle a tie."""
@@ -34,7 +36,7 @@ def newest(locations: Sequence[str], label: str) -> str:
     for location in locations:
         if number := re.match(r"v?(\d+)[-.].*(?<=\.)json(\.gz)?$", Path(location).name):
             numbered.setdefault(int(number[1]), []).append(location)
-    # Two first files are two tables, of which one was dropped.
+    # Two files with the first number mean two tables here, of which one was dropped.
     if not numbered or numbered[max(numbered)][1:] or numbered[min(numbered)][1:]:
         raise SourceError(
             f"Only its catalog knows the current version of the Iceberg table {label}. Give the "
@@ -56,7 +58,10 @@ def refreshed(table: Table) -> Table:
 
 def snapshot(table: Table, version: int | None, label: str) -> Snapshot:
     if version is not None and not table.snapshot_by_id(version):
-        latest = ", ".join(str(known.snapshot_id) for known in table.snapshots()[-3:]) or "none"
+        latest = (
+            ", ".join(str(known.snapshot_id) for known in table.snapshots()[-SNAPSHOTS_NAMED:])
+            or "none"
+        )
         raise SourceError(
             f"{label} has no snapshot {version}. For Iceberg, {argument('version')} is a "
             f"snapshot's id; the latest are: {latest}."

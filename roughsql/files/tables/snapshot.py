@@ -28,7 +28,8 @@ class Snapshot:
     files: list[DataFile] | None  # None if some are not Parquet
     # From a file's Arrow schema. None if its values must be converted to the table's types.
     positions: Callable[[Any], Positions | None]
-    deleted: Callable[[], Iterable[tuple[int, Any]]]  # a file's number, and an array of its rows'
+    # The number of each file that has lost rows, with an array of their positions in it.
+    deleted: Callable[[], Iterable[tuple[int, Any]]]
     batches: Callable[[], Iterable[Any]]  # all the rows, as the library itself reads them
 
 

@@ -11,24 +11,24 @@ from roughsql.dependencies.sample import Sampled
 _IDENTIFIER = re.compile(r"(?i:(key|code|number|uuid|guid|sku|(^|[\W_])(id|no|nr))$)|[a-z]I[dD]$")
 
 
-class Roles:
+class Costs:
     def __init__(self, table: Sampled) -> None:
         [nulls] = table.engine.rows(trees.nulls(table.rows))
         self.nullable = {a for a, n in enumerate(nulls) if n}
         spoiled = tuning.SPOILED_COLUMN * table.probed_rows
-        self.costs = [
+        self.by_column = [
             _cost(column, table.seen.dictionaries[a].values)
             + tuning.NULLABLE * bool(nulls[a])
             + tuning.NEARLY_UNIQUE * (table.repeats([a]) <= spoiled + 1)
             for a, column in enumerate(table.columns)
         ]
 
-    def cost(self, attributes: Collection[int]) -> int:
-        return sum(self.costs[a] for a in attributes)
+    def of(self, attributes: Collection[int]) -> int:
+        return sum(self.by_column[a] for a in attributes)
 
     def rank(self, attributes: Collection[int]) -> tuple[int, int, list[int]]:
         """The cheapest first. Of equals, people put the columns of the key first in a table."""
-        return self.cost(attributes), sum(attributes), sorted(attributes)
+        return self.of(attributes), sum(attributes), sorted(attributes)
 
 
 def _cost(column: Column, sampled: Sequence[object]) -> int:

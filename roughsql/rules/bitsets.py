@@ -1,17 +1,20 @@
-"""Sets of classes, at a bit each, and the tests that a rule is made of."""
+"""Sets of classes, as Roaring bitmaps, and the tests that a rule is made of."""
 
-from collections.abc import Iterable
-from functools import lru_cache
-from typing import NamedTuple
+from array import array
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from pyroaring import BitMap
 
 from roughsql.rules.classes import Classes
 
-Bits = NDArray[np.uint64]
-
-CACHE_BYTES = 200_000_000
+CACHE_BYTES = 200_000_000  # for the sets of tests: with less, more of them are made again
+# The classes in a sample. More rank tests more surely, and more slowly. A count must fit in a byte.
+SAMPLE = 255
+_QUICK_TO_LIST = 16_384  # up to so many classes, it is quicker to list all than to cut out a sample
 
 
 class Test(NamedTuple):
@@ -22,50 +25,87 @@ class Test(NamedTuple):
     last: int
 
 
-def packed(flags: NDArray[np.bool_]) -> Bits:
-    words = np.zeros(-(-len(flags) // 64), np.uint64)
-    words.view(np.uint8)[: -(-len(flags) // 8)] = np.packbits(flags, bitorder="little")
-    return words
+def bitmap(classes: NDArray[np.intp]) -> BitMap:
+    return BitMap(array("I", classes.astype(np.uint32).tobytes()), optimize=False)
 
 
-def members(bits: Bits) -> NDArray[np.intp]:
-    [words] = (bits != 0).nonzero()
-    [places] = np.unpackbits(bits[words].view(np.uint8), bitorder="little").view(np.bool_).nonzero()
-    return np.asarray(words[places >> 6] << 6 | places & 63)
-
-
-def sampled_words(sets: Bits, member: int, enough: int) -> NDArray[np.intp]:
-    """The word of one class, and evenly spaced words of each set: at least `enough`, or all."""
-    taken = np.zeros(sets.shape[1], np.bool_)
-    taken[member >> 6] = True
-    for bits in sets:
-        [words] = (bits != 0).nonzero()
-        taken[words[:: max(1, len(words) // enough)]] = True
-    return taken.nonzero()[0]
+def members(classes: BitMap) -> NDArray[np.uint32]:
+    return np.frombuffer(classes.to_array(), np.uint32)
 
 
 class Index:
-    """The classes that pass each test. Values may be too many to keep a set for each."""
+    """The classes that pass each test. A test of a binned attribute is one bound."""
 
     def __init__(self, classes: Classes) -> None:
         self._classes = classes
-        self.everything = packed(np.ones(len(classes), np.bool_))
-        self.passing = lru_cache(CACHE_BYTES // (self.everything.nbytes + 200))(self._passing)
-        self._tests = lru_cache(10_000)(self._tests_of_value)
+        self.everything = bitmap(np.arange(len(classes)))
+        self.passing = lru_cache(CACHE_BYTES // (len(classes) // 8 + 500))(self._passing)
+        self.tightest = cache(self._tightest)
+        self.looser = cache(self._looser)
+        self._by_code = cache(self._sorted)
 
-    def tests_of(self, seed: int, attributes: Iterable[int]) -> list[Test]:
-        """Every test that a class passes, attribute by attribute."""
-        codes = self._classes.codes[:, seed].tolist()
-        return [test for a in attributes for test in self._tests(a, codes[a])]
-
-    def _tests_of_value(self, attribute: int, code: int) -> list[Test]:
-        """Equality or, for an interval, each bound below and above it, the tightest first."""
+    def _tightest(self, attribute: int, code: int) -> tuple[Test, ...]:
+        """The tests that only this code passes: equality, or the bounds of its bin."""
         last = self._classes.bins[attribute] - 1
-        if code > last:
-            return [Test(attribute, code, code)]
-        lower = (Test(attribute, first, last) for first in range(code, 0, -1))
-        return [*lower, *(Test(attribute, 0, end) for end in range(code, last + 1))]
+        if code > last or code == 0:
+            return (Test(attribute, code, code),)
+        lower = Test(attribute, code, last)
+        return (lower,) if code == last else (lower, Test(attribute, 0, code))
 
-    def _passing(self, test: Test) -> Bits:
-        codes = self._classes.codes[test.attribute]
-        return packed((codes >= test.first) & (codes <= test.last))
+    def _looser(self, test: Test) -> Test | None:
+        """A bound that admits one more bin, if there is one."""
+        attribute, first, last = test
+        if last < self._classes.bins[attribute] - 1:
+            return Test(attribute, first, last + 1)
+        if first and last == self._classes.bins[attribute] - 1:
+            return Test(attribute, first - 1, last)
+        return None
+
+    def _passing(self, test: Test) -> BitMap:
+        order, starts = self._by_code(test.attribute)
+        return bitmap(order[starts[test.first] : starts[test.last + 1]])
+
+    def _sorted(self, attribute: int) -> tuple[NDArray[Any], list[int]]:
+        """The classes in the order of an attribute's codes, and where each code starts."""
+        codes, values = self._classes.codes[attribute], len(self._classes.values[attribute])
+        # NumPy has a radix sort for integers of up to 16 bits.
+        order = np.argsort(codes.astype(np.min_scalar_type(values)), kind="stable")
+        return order.astype(np.uint32), [0, *np.bincount(codes, minlength=values).cumsum().tolist()]
+
+
+class Subset(dict[Test, "Subset"]):
+    """Some classes, of which `subset[test]` are those that pass a test.
+
+    It remembers each answer, since many rules begin with the same tests.
+    """
+
+    __slots__ = ("_passing", "_sample", "classes")
+
+    def __init__(self, classes: BitMap, passing: Callable[[Test], BitMap]) -> None:
+        self.classes, self._passing = classes, passing
+        self._sample: array[int] | None = None
+
+    def __missing__(self, test: Test) -> "Subset":
+        found = self[test] = Subset(self.classes & self._passing(test), self._passing)
+        return found
+
+    def sample(self) -> "array[int]":
+        """Its first classes, which are a fair sample if the classes are shuffled."""
+        if self._sample is None:
+            listed = self.classes if len(self.classes) <= _QUICK_TO_LIST else self.classes[:SAMPLE]
+            self._sample = listed.to_array()[:SAMPLE]
+        return self._sample
+
+
+class Weights:
+    """A whole number for each class, to add up over sets. It keeps a set for each binary digit."""
+
+    def __init__(self, weights: NDArray[np.int64]) -> None:
+        digits = (1 << n for n in range(int(weights.max()).bit_length()))
+        self._digits = [(digit, bitmap(np.flatnonzero(weights & digit))) for digit in digits]
+
+    def total(self, classes: BitMap) -> int:
+        total = 0
+        for digit, having in self._digits:
+            total += digit * classes.intersection_cardinality(having)
+        return total

@@ -1,7 +1,7 @@
-"""U/R with its decision counts, grouped by the engine and coded the same way on each."""
+"""A table's classes with their decision counts, coded the same way whatever the engine."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from roughsql.trees import build
 # What may come into Python. A class counts once for each decision in it.
 MAX_CLASSES = 2_000_000
 MAX_VALUES = 50_000_000  # classes × attributes
-MAX_KEY_CLASSES = 200_000  # where the attributes are nearly a key, rules would only memorise rows
+MAX_KEY_CLASSES = 600_000  # where the attributes are nearly a key, which takes the most rules
 NEAR_KEY = 0.9  # classes for each row
 MAX_CHARACTERS = 200_000_000  # of the classes' text, which Python holds several times over
 
@@ -38,7 +38,10 @@ def fewer_rules() -> str:
 
 @dataclass(frozen=True)
 class Classes:
-    """Classes and values are in ascending order. A tally is a class's rows with one decision."""
+    """Values are in ascending order, and so are fetched classes.
+
+    A tally is a class's rows with one decision.
+    """
 
     values: Sequence[Sequence[Any]]  # by attribute and code
     bins: Sequence[int]  # by attribute: how many of its first codes are intervals
@@ -50,6 +53,14 @@ class Classes:
 
     def __len__(self) -> int:
         return int(self.codes.shape[1])
+
+    def shuffled(self) -> "Classes":
+        """In an order that looks random, and is the same on every machine."""
+        order = np.random.RandomState(0).permutation(len(self))  # a stream that NumPy has frozen
+        places = np.empty_like(order)
+        places[order] = np.arange(len(self))
+        codes = self.codes.take(order, axis=1)
+        return replace(self, codes=codes, tally_class=places[self.tally_class])
 
     def sizes(self, decision: int | None = None) -> NDArray[np.int64]:
         """The rows of each class: all, or those with one decision."""
@@ -69,7 +80,7 @@ class Classes:
         """Each class's commonest decision, and its rows. A tie goes to the table's commoner."""
         overall = self.totals()[self.tally_decision]
         order = np.lexsort([-overall, -self.tally_size, self.tally_class])
-        first = order[np.searchsorted(self.tally_class, np.arange(len(self)))]
+        first = order[np.searchsorted(self.tally_class[order], np.arange(len(self)))]
         return self.tally_decision[first], self.tally_size[first]
 
 
@@ -86,19 +97,35 @@ def fetch(data: Dataset, attributes: Sequence[Column]) -> Classes:
     coded = [_coded(data, *pair) for pair in zip(columns, arrays, strict=True)]
     if len(data.decisions) > 1:
         coded[len(attributes) :] = [_as_tuples(coded[len(attributes) :])]
-    codes = np.array([column for _, column in coded])
-    order = np.lexsort(codes[::-1])
-    codes = codes[:, order]
-    starts = np.append(True, (codes[:-1, 1:] != codes[:-1, :-1]).any(axis=0))
+    *by_attribute, (decisions, decided) = coded
+    words = _packed(by_attribute, len(decided))
+    order = np.lexsort([decided, *words[::-1]])
+    starts = np.append(True, np.diff(words.take(order, axis=1)).any(axis=0))
+    firsts = order[starts]
+    codes = np.empty((len(attributes), len(firsts)), np.int32)
+    for row, (_, column) in zip(codes, by_attribute, strict=True):
+        row[:] = column[firsts]
     return Classes(
-        values=[values for values, _ in coded[:-1]],
+        values=[values for values, _ in by_attribute],
         bins=[len(data.cuts[c].labels) if c in data.cuts else 0 for c in attributes],
-        codes=np.ascontiguousarray(codes[:-1, starts]),
-        decisions=coded[-1][0],
+        codes=codes,
+        decisions=decisions,
         tally_class=np.cumsum(starts) - 1,
-        tally_decision=codes[-1],
+        tally_decision=decided[order],
         tally_size=np.asarray(sizes, np.int64)[order],
     )
+
+
+def _packed(columns: Sequence[Coded], size: int) -> NDArray[np.int64]:
+    """The columns' codes as the digits of a few numbers, which sort alike and much more quickly."""
+    words, span = [np.zeros(size, np.int64)], 1
+    for values, codes in columns:
+        if (span := span * len(values)) >= 2**63:
+            words.append(np.zeros(size, np.int64))
+            span = len(values)
+        words[-1] *= len(values)
+        words[-1] += codes
+    return np.array(words)
 
 
 def _as_tuples(decisions: Sequence[Coded]) -> Coded:

@@ -1,54 +1,62 @@
 """Sequential covering: describe a class that has no rule yet, as briefly as it allows."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import reduce
-from itertools import groupby
+from itertools import islice
+from operator import and_
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from pyroaring import BitMap
 
 from roughsql.common.progress import progress
 from roughsql.errors import RoughSQLError
-from roughsql.rules.bitsets import Bits, Index, Test, members, packed, sampled_words
+from roughsql.rules.bitsets import Index, Subset, Test, Weights, bitmap, members
 from roughsql.rules.classes import Classes, fewer_rules
+from roughsql.rules.growing import Grower
 
 MAX_RULES = 100_000
 FORECAST_EVERY = 500  # rules between two estimates of how many the table will take
-# Starting a rule in two ways gives better rules, in twice the time. From MANY_CLASSES on, only one
-# rule in TRIAL_EVERY is, and the others start in the way that has won more of those trials.
+# The rules of a batch are grown without knowing what the others will cover. Larger batches are
+# quicker, but their rules overlap more. So each is to cover about this share of the open classes.
+BATCH_SHARE = 1 / 24
+LARGEST_BATCH = 256
+BATCH_CLASSES = 20_000_000  # seeds × classes at most, so that a batch's sets fit the CPU's cache
+# Starting a rule in two ways gives better rules, and takes longer. From MANY_CLASSES on, only the
+# FIRST_TRIALS and one rule in TRIAL_EVERY are. The others start in the way that has won more often.
 MANY_CLASSES = 20_000
+FIRST_TRIALS = 100
 TRIAL_EVERY = 16
-GROWING_LEAD = 0.25  # of the trials: growing is the slower way, so it must win this many more
-SAMPLE_WORDS = 512  # of 64 classes each, on which tests are ranked: more is surer, and slower
 
 NO_LABEL = -1
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(NamedTuple):
     tests: tuple[Test, ...]  # one for each attribute that it uses
     decision: int
     matched: int  # rows that pass the tests
     support: int  # of those, the rows with the decision
-    classes: NDArray[np.intp]  # that pass the tests
+    classes: BitMap  # that pass the tests
 
 
 class Covering:
-    """With `beta` None, every class is to get its majority decision."""
+    """With `beta` None, every class is to get its majority decision. Classes must be shuffled."""
 
     def __init__(self, classes: Classes, beta: Fraction | None, min_support: int) -> None:
         self.classes, self.beta, self.min_support = classes, beta, min_support
-        self.index = Index(classes)
+        self.index, self.grower = Index(classes), Grower(classes)
         self.sizes = classes.sizes()
+        self.rows = Weights(self.sizes)
         self.labels, largest = classes.majorities()
         if beta is not None:
             # Heavy weights times a fine β can overflow 64 bits, which Python's integers cannot.
             exact = np.int64 if int(self.sizes.max()) * beta.denominator < 2**63 else object
             own, sizes = largest.astype(exact), self.sizes.astype(exact)
             self.labels[own * beta.denominator < sizes * beta.numerator] = NO_LABEL
-        self.dispensable_first = _by_significance(classes.codes, self.labels)
+        self.labelled = bitmap(np.flatnonzero(self.labels != NO_LABEL))
+        self.needed_first = _by_significance(classes.codes, self.labels)[::-1]
         self.drafted = 0
 
     def rules(self) -> Iterator[Draft]:
@@ -60,131 +68,141 @@ class _Concept:
     """The search for the rules of one decision."""
 
     def __init__(self, covering: Covering, decision: int) -> None:
-        self.covering, self.decision = covering, decision
-        self.index, self.sizes = covering.index, covering.sizes
-        self.own = covering.classes.sizes(decision)
-        self.wanted = covering.labels == decision
+        self.covering, self.decision, self.index = covering, decision, covering.index
+        own = covering.classes.sizes(decision)
+        wanted = np.flatnonzero(covering.labels == decision)
+        self.seeds = wanted[np.argsort(-own[wanted], kind="stable")].tolist()
+        self.own, self.wanted = Weights(own), bitmap(wanted)
         self.open = self.wanted.copy()  # those that no rule has reached
-        self.open_bits, self.others = packed(self.open), packed(~self.wanted)
+        self.others = self.index.everything - self.wanted
         # Below β = 1 a rule may take in other classes, and a broad one could then take in all
         # of a rare decision. So it must match fewer than `min_support` rows that call for another.
         self.tolerance = None if covering.beta == 1 else covering.beta
-        self.rival_sizes = self.sizes * (~self.wanted & (covering.labels != NO_LABEL))
-        large_rivals = packed(self.rival_sizes >= covering.min_support)
-        self.barred = large_rivals if self.tolerance else self.others
-        self.tried = 0
-        self.wins = [0, 0]  # of growing and of cutting down
-        self.left = int(self.open.sum())
+        self.rivals = covering.labelled - self.wanted
+        self.tried, self.left = 0, len(self.open)
+        self.trials = self.lead = 0  # the lead is growing's wins less its losses
 
     def rules(self) -> list[Draft]:
-        seeds = np.flatnonzero(self.wanted)
-        drafts = []
-        for seed in seeds[np.argsort(-self.own[seeds], kind="stable")].tolist():
-            if self.open[seed]:
-                draft, bits = self._best(seed)
-                self.open[draft.classes] = False
-                self.open_bits &= ~bits
-                if draft.support >= self.covering.min_support:
-                    drafts.append(draft)
-                self._count()
+        seeds = filter(self.open.__contains__, self.seeds)
+        drafts: list[Draft] = []
+        size = 1
+        largest = min(LARGEST_BATCH, BATCH_CLASSES // len(self.covering.classes))
+        while batch := list(islice(seeds, size)):
+            before = len(self.open)
+            drafts += (d for d in self._covering(batch) if d.support >= self.covering.min_support)
+            fitting = size * BATCH_SHARE * len(self.open) / (before - len(self.open))
+            size = max(1, min(round(fitting), 2 * size, largest))
         return self._irredundant(drafts)
 
-    def _best(self, seed: int) -> tuple[Draft, Bits]:
-        """The better of two rules: one grown from no test, and one cut down from all of them.
+    def _covering(self, seeds: list[int]) -> Iterator[Draft]:
+        """A rule for each seed that is still open at its turn.
 
-        Growing finds the broad rules of a wide table, but is blind where attributes only tell
-        together, as in an XOR.
+        It is the better of two: one grown from no test, and one cut down from all of them. Growing
+        finds the broad rules of a wide table, but is blind where attributes only tell together,
+        as in an XOR.
         """
-        tests = self.index.tests_of(seed, self.covering.dispensable_first)
-        if len(self.open) >= MANY_CLASSES and self.tried % TRIAL_EVERY:
-            lead = self.wins[0] - self.wins[1]
-            growing_pays = lead > GROWING_LEAD * (self.tried // TRIAL_EVERY)
-            return self._shortened(self._grown(seed, tests) if growing_pays else tests)
-        found = self._shortened(self._grown(seed, tests)), self._shortened(tests)
-        grown, cut = (self._merit(draft) for draft, _ in found)
-        self.wins[grown < cut] += grown != cut
-        return found[grown < cut]
+        covering, index = self.covering, self.index
+        others = Subset(self.others, index.passing)
+        judged = Subset(index.everything, index.passing) if self.tolerance else others
+        is_due = self.trials <= FIRST_TRIALS + self.tried / TRIAL_EVERY
+        is_trial = is_due or len(covering.classes) < MANY_CLASSES
+        wanted = Subset(self.open, index.passing)
+        grown = covering.grower.grown(seeds, wanted, others) if is_trial or self.lead > 0 else {}
+        for seed in filter(self.open.__contains__, seeds):
+            if is_trial and seed in grown:
+                ways = [self._shortened(tests, judged) for tests in (grown[seed], self._all(seed))]
+                first, second = map(self._merit, ways)
+                self.trials += 1
+                self.lead += (first > second) - (first < second)
+                tests, matched = ways[first < second]
+            else:
+                tests, matched = self._shortened(grown.get(seed) or self._all(seed), judged)
+            self.open -= matched
+            self._count()
+            rows, support = covering.rows.total(matched), self.own.total(matched)
+            yield Draft(_merged(tests), self.decision, rows, support, matched)
 
-    def _merit(self, draft: Draft) -> tuple[bool, int, int, int]:
-        new = int(self.own[draft.classes] @ self.open[draft.classes])
-        return draft.support >= self.covering.min_support, new, draft.support, -len(draft.tests)
+    def _all(self, seed: int) -> list[Test]:
+        """The seed's tightest tests, those of the most needed attribute first."""
+        attributes = self.covering.needed_first
+        codes = self.covering.classes.codes[:, seed].tolist()
+        return [test for a in attributes for test in self.index.tightest(a, codes[a])]
 
-    def _grown(self, seed: int, tests: Sequence[Test]) -> list[Test]:
-        """Add the test with the greatest FOIL gain until only wanted classes pass.
+    def _merit(self, rule: tuple[list[Test], BitMap]) -> tuple[bool, int, int, int]:
+        tests, matched = rule
+        new, support = self.own.total(matched & self.open), self.own.total(matched)
+        return support >= self.covering.min_support, new, support, -len(tests)
 
-        The tests are returned last first, which is the order in which to try dropping them.
-        While many classes pass, a sample of them ranks the tests.
-        """
-        inside = np.array([self.open_bits, self.others])
-        chosen: list[Test] = []
-        while inside[1].any():
-            words = sampled_words(inside, seed, SAMPLE_WORDS)
-            sample = inside.take(words, axis=1)
-            passing = np.array([self.index.passing(test)[words] for test in tests])
-            # Draw again before too few of the others are left to tell tests apart. A thinned
-            # sample starts with SAMPLE_WORDS of them or more, so each round adds a test.
-            thinned = np.count_nonzero(sample[1]) < np.count_nonzero(inside[1])
-            until = SAMPLE_WORDS // 2 if thinned else 0
-            chosen += [tests[n] for n in _by_gain(sample, passing, until)]
-            inside &= self._passing(chosen)
-        return chosen[::-1]
-
-    def _shortened(self, tests: list[Test]) -> tuple[Draft, Bits]:
-        """Drop, in the order given, each test that the rule holds without."""
-        while True:
-            later = [self.index.everything]
-            for test in tests[:0:-1]:
-                later.append(later[-1] & self.index.passing(test))
-            kept, bits = [], self.index.everything
-            for test in tests:
-                if not self._holds(bits & later.pop()):
-                    kept.append(test)
-                    bits = bits & self.index.passing(test)
-            # Confidence is not monotone, so one drop can make another possible.
-            if not self.tolerance or (kept := self._without_an_interval(kept)) == tests:
-                break
+    def _shortened(self, tests: list[Test], judged: Subset) -> tuple[list[Test], BitMap]:
+        """The tests that the rule needs, and the classes that pass them."""
+        if not self.tolerance:
+            return self._pruned(tests, judged, BitMap.intersect)
+        while True:  # confidence is not monotone, so one drop can make another possible
+            kept, matched = self._pruned(tests, judged, self._intolerable)
+            if (kept := self._without_an_interval(kept)) == tests:
+                return kept, matched
             tests = kept
-        inside = members(bits)
-        return Draft(_merged(kept), self.decision, *self._counts(inside), inside), bits
+
+    def _pruned(
+        self, tests: list[Test], judged: Subset, fails: Callable[[BitMap, BitMap], bool]
+    ) -> tuple[list[Test], BitMap]:
+        """Last first, drop each test that the rule holds without, and loosen the bounds that stay.
+
+        `judged` are the classes that can make a rule fail. `fails` says whether they do, of a rule
+        that matches the classes in both of two sets.
+        """
+        passing, looser = self.index.passing, self.index.looser
+        steps = []  # each test, and the judged classes that pass all before it
+        for test in tests:
+            if not judged.classes:
+                break
+            steps.append((test, judged.classes))
+            judged = judged[test]
+        kept: list[Test] = []
+        matched = self.index.everything
+        for test, before in reversed(steps):
+            if fails(before, matched):
+                if wider := looser(test):
+                    without = before & matched
+                    while wider and not fails(without, passing(wider)):
+                        test, wider = wider, looser(wider)
+                matched = matched & passing(test) if kept else passing(test)
+                kept.append(test)
+        return kept[::-1], matched
 
     def _without_an_interval(self, tests: list[Test]) -> list[Test]:
         """The tests, less both bounds of an attribute if they can go together."""
+        everything = self.index.everything
         for attribute in sorted({test.attribute for test in tests}):
             rest = [test for test in tests if test.attribute != attribute]
-            if len(rest) < len(tests) - 1 and self._holds(self._passing(rest)):
-                return rest
+            if len(rest) < len(tests) - 1:
+                matched = reduce(and_, map(self.index.passing, rest), everything)
+                if not self._intolerable(matched, everything):
+                    return rest
         return tests
 
-    def _passing(self, tests: Sequence[Test]) -> Bits:
-        return reduce(np.bitwise_and, map(self.index.passing, tests), self.index.everything)
-
-    def _holds(self, bits: Bits) -> bool:
-        """Whether a rule may match these classes."""
-        if (bits & self.barred).any():
-            return False
-        if not self.tolerance:
+    def _intolerable(self, some: BitMap, more: BitMap) -> bool:
+        """Whether, below β = 1, a rule may not match the classes that are in both sets."""
+        assert self.tolerance
+        matched, rows = some & more, self.covering.rows
+        if rows.total(matched & self.rivals) >= self.covering.min_support:
             return True
-        inside = members(bits)
-        if self.rival_sizes[inside].sum() >= self.covering.min_support:
-            return False
-        matched, support = self._counts(inside)
-        return support >= self.tolerance * matched
-
-    def _counts(self, classes: NDArray[np.intp]) -> tuple[int, int]:
-        """Their rows, and those of them that have the decision."""
-        return int(self.sizes[classes].sum()), int(self.own[classes].sum())
+        return self.own.total(matched) < self.tolerance * rows.total(matched)
 
     def _irredundant(self, drafts: list[Draft]) -> list[Draft]:
         """Drop, weakest first, each rule whose wanted classes all have another."""
-        covers = np.zeros(len(self.wanted), np.int32)
-        for draft in drafts:
-            covers[draft.classes] += 1
+        drafts.sort(key=lambda draft: (draft.support, -len(draft.tests)))
+        matches = np.frombuffer(b"".join([draft.classes.to_array() for draft in drafts]), np.uint32)
+        covers = np.bincount(matches, minlength=len(self.covering.classes))
+        alone = bitmap(np.flatnonzero(covers == 1)) & self.wanted
         kept = []
-        for draft in sorted(drafts, key=lambda draft: (draft.support, -len(draft.tests))):
-            if (self.wanted[draft.classes] & (covers[draft.classes] == 1)).any():
+        for draft in drafts:
+            if draft.classes.intersect(alone):
                 kept.append(draft)
             else:
-                covers[draft.classes] -= 1
+                shared = members(draft.classes & self.wanted)
+                covers[shared] -= 1
+                alone.update(shared[covers[shared] == 1].tolist())
         return kept
 
     def _count(self) -> None:
@@ -197,7 +215,7 @@ class _Concept:
         expected = self.covering.drafted
         if self.tried % FORECAST_EVERY == 0:
             progress.info("Found %d rules", expected)
-            before, self.left = self.left, int(self.open.sum())
+            before, self.left = self.left, len(self.open)
             expected += self.left * FORECAST_EVERY // (before - self.left)
         if expected > MAX_RULES:
             raise RoughSQLError(
@@ -206,29 +224,13 @@ class _Concept:
             )
 
 
-def _by_gain(inside: Bits, passing: Bits, until: int) -> Iterator[int]:
-    """Choose tests one by one, by FOIL gain, until at most `until` unwanted classes pass them.
-
-    `inside` is two sets, the wanted classes and the unwanted. `passing` has a set for each test.
-    """
-    good, bad = np.bitwise_count(inside).sum(axis=1).tolist()
-    while bad > until:
-        goods, bads = np.bitwise_count(inside[:, None] & passing).sum(axis=2, dtype=np.int32)
-        gains = goods * np.log(goods / (goods + bads) * ((good + bad) / good))
-        best = int(np.where(bads < bad, gains, -np.inf).argmax())
-        yield best
-        good, bad = int(goods[best]), int(bads[best])
-        inside = inside & passing[best]
-        [alive] = ((inside[0] | inside[1]) != 0).nonzero()
-        if 2 * len(alive) < inside.shape[1]:
-            inside, passing = inside.take(alive, axis=1), passing.take(alive, axis=1)
-
-
 def _merged(tests: Sequence[Test]) -> tuple[Test, ...]:
-    merged = []
-    for attribute, group in groupby(sorted(tests), lambda test: test.attribute):
-        _, firsts, lasts = zip(*group, strict=True)
-        merged.append(Test(attribute, max(firsts), min(lasts)))
+    """One test for each attribute, in their order: two bounds become an interval."""
+    merged: list[Test] = []
+    for test in sorted(tests):
+        if merged and merged[-1].attribute == test.attribute:
+            test = Test(test.attribute, test.first, min(test.last, merged.pop().last))
+        merged.append(test)
     return tuple(merged)
 
 

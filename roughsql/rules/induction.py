@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cache
+from itertools import chain
 from math import nan
 
 import numpy as np
@@ -12,7 +13,7 @@ from roughsql.common.arguments import argument, call
 from roughsql.common.text import counted
 from roughsql.dataset.dataset import Dataset
 from roughsql.dataset.hints import about_source
-from roughsql.rules.bitsets import Test
+from roughsql.rules.bitsets import Test, members
 from roughsql.rules.classes import fetch
 from roughsql.rules.condition import Condition
 from roughsql.rules.covering import NO_LABEL, Covering, Draft
@@ -27,7 +28,7 @@ def induce(
     data: Dataset, attributes: Sequence[Column], beta: Fraction | None, min_support: int
 ) -> Rules:
     """With `beta` None, every class gets its majority decision."""
-    classes = fetch(data, attributes)
+    classes = fetch(data, attributes).shuffled()
     covering = Covering(classes, beta, min_support)
     drafts = sorted(covering.rules(), key=_precedence)
     totals = classes.totals().tolist()
@@ -35,7 +36,7 @@ def induce(
 
     predicted = np.full(len(classes), NO_LABEL)
     for draft in reversed(drafts):
-        predicted[draft.classes] = draft.decision
+        predicted[members(draft.classes)] = draft.decision
     unmatched = predicted == NO_LABEL
     default = int(classes.totals(unmatched if unmatched.any() else None).argmax())
     predicted[unmatched] = default
@@ -64,9 +65,10 @@ def induce(
         )
         for draft in drafts
     )
-    used = {test.attribute for draft in drafts for test in draft.tests}
+    tests = dict.fromkeys(chain.from_iterable(draft.tests for draft in drafts))
+    used = {test.attribute for test in tests}
     complete = [] if data.required else [a for a in used if classes.values[a][-1] is not None]
-    values = [(condition(t).value, attributes[t.attribute]) for d in drafts for t in d.tests]
+    values = [(condition(test).value, attributes[test.attribute]) for test in tests]
     for code in sorted({default, *(draft.decision for draft in drafts)}):
         decision = classes.decisions[code]
         values += zip(decision if data.decisions[1:] else [decision], data.decisions, strict=True)
@@ -95,7 +97,8 @@ def induce(
 
 
 def _precedence(draft: Draft) -> tuple[object, ...]:
-    confidence = Fraction(draft.support, draft.matched)
+    # Fractions are slow to compare, so the usual confidence of 1 is an integer.
+    confidence = 1 if draft.support == draft.matched else Fraction(draft.support, draft.matched)
     return -confidence, -draft.support, len(draft.tests), draft.tests, draft.decision
 
 

@@ -19,7 +19,8 @@ from conftest import THOROUGH
 from tables import AWKWARD, NAMES, NAN, D, for_tables, frame
 
 import roughsql
-from roughsql.rules import classes, covering
+from roughsql.rules import bitsets, classes, covering
+from roughsql.trees.dialects import DIALECTS
 
 
 def same(x, y):
@@ -74,6 +75,10 @@ def predictions(engine, rules, rows, folder):
     for other in case, whole:
         assert all(same(x, y) for x, (y,) in zip(found, other, strict=True))
     assert scored.count() == len(rows)
+    if "connection" not in where:
+        given = [*(rule.decision for rule in rules), rules.default]
+        places = rules.first_matches(rows, engine=engine.name)
+        assert all(same(x, given[n]) for x, n in zip(found, places, strict=True))
     return found
 
 
@@ -190,15 +195,52 @@ def test_adjacent_bins_join_and_nan_and_null_stay_apart(engine, tmp_path):
     assert predictions(engine, rules, frame(new), tmp_path) == [d for _, d in new]
 
 
-@pytest.mark.parametrize("beta", [1, 0.75])
-def test_figures_hold_on_intervals(embedded, beta):
+@pytest.mark.parametrize(("beta", "bins"), [(1, 6), (0.75, 6), (1, 40)])
+def test_figures_hold_on_intervals(embedded, tmp_path, beta, bins):
     draw = random.Random(0)
     rows = [(draw.random(), draw.randrange(50), draw.choice("xy")) for _ in range(400)]
     rows = [(a, b, c, a + b / 50 + draw.random() / 4 > 1) for a, b, c in rows]
-    with embedded.table(frame(rows), bins=6) as table:
+    with embedded.table(frame(rows), bins=bins) as table:
         rules = table.rules(beta=beta)
     check_figures(rules, rows)
     assert min(rule.confidence for rule in rules) >= beta
+    found = predictions(embedded, rules, frame(rows), tmp_path)
+    assert found == [first_match(rules, row) for row in rows]
+
+
+def test_a_bound_reaches_any_cut_of_many():
+    rows = [(n, 37 < n <= 61) for n in range(100)]
+    with roughsql.table(frame(rows), "d", bins={"a": list(range(99))}) as table:
+        rules = table.rules()
+    assert {rule.premise for rule in rules} == {
+        "a in (-inf, 37]",
+        "a in (37, 61]",
+        "a in (61, inf)",
+    }
+
+
+def test_values_that_growing_takes_for_one_are_told_apart():
+    rows = [(n, n % 2, n // 256) for n in range(512)]
+    with roughsql.table(frame(rows), "d") as table:
+        rules = table.rules(table.attributes)
+    assert (len(rules), rules.accuracy) == (512, 1)
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.filterwarnings("ignore:SQL for .* is untested")
+def test_sql_written_test_by_test_is_that_of_the_whole_tree(dialect):
+    values = [0.5, 1.5, 2.5, NAN, None]
+    rows = [
+        (a, b, c, n % 3 == 0)
+        for n, (a, b, c) in enumerate(
+            itertools.product(values, values[:3], ["it's", "x\ny", "{{ z }}"])
+        )
+    ]
+    with roughsql.table(frame(rows), "d", bins={"a": [1, 2]}) as table:
+        rules = table.rules(table.attributes)
+    [prediction] = rules._predictions()
+    whole = rules.training.sql(prediction.formula, dialect)
+    assert rules.to_sql(dialect).split() == whole.split()
 
 
 def test_a_broad_rule_does_not_absorb_rows_of_another_decision():
@@ -290,10 +332,12 @@ def test_an_empty_reduct(embedded, tmp_path, decisions, count):
     assert predictions(embedded, rules, rows, tmp_path) == ["x", "x"]
 
 
-@pytest.mark.parametrize("words", [1, 2, 3])
-def test_large_tables_take_the_quick_way_to_the_same_guarantees(monkeypatch, words):
+@pytest.mark.parametrize("sample", [1, 3, 40])
+def test_large_tables_take_the_quick_way_to_the_same_guarantees(monkeypatch, sample):
     monkeypatch.setattr(covering, "MANY_CLASSES", 1)
-    monkeypatch.setattr(covering, "SAMPLE_WORDS", words)
+    monkeypatch.setattr(covering, "FIRST_TRIALS", 0)
+    monkeypatch.setattr(covering, "BATCH_SHARE", 1)
+    monkeypatch.setattr(bitsets, "SAMPLE", sample)
     draw = random.Random(0)
     rows = [tuple(draw.randrange(4) for _ in range(5)) for _ in range(500)]
     rows = [(*row, sum(row[:3]) % 3) for row in rows]
@@ -301,6 +345,12 @@ def test_large_tables_take_the_quick_way_to_the_same_guarantees(monkeypatch, wor
         rules = table.rules(table.attributes)
     check_figures(rules, rows)
     assert rules.accuracy == 1
+
+
+def test_classes_that_differ_in_one_of_many_columns_stay_apart():
+    rows = pl.DataFrame({f"a{a}": [int(n == a) for n in range(130)] for a in range(130)})
+    with roughsql.table(rows.with_columns(d=pl.int_range(130) % 2), "d") as table:
+        assert table.rules(table.attributes).accuracy == 1
 
 
 def test_a_near_key_is_refused_with_advice(embedded):

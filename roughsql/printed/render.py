@@ -2,14 +2,15 @@
 
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from sqlglot import exp
 
 from roughsql.errors import OptionError, RoughSQLWarning
-from roughsql.trees.build import Node
+from roughsql.trees.build import Node, identifier
 from roughsql.trees.rewrites import Rewriter
-from roughsql.trees.writer import Writer
+from roughsql.trees.writer import LINE_WIDTH, Writer
 
 _JINJA = re.compile(r"\{[{%#]")
 _END_OF_RAW = re.compile(r"\{%[-+]?\s*endraw")
@@ -27,19 +28,64 @@ def render(tree: Node, dialect: str, kinds: Mapping[str, str | None] | None = No
     "CAST(CONVERT(`answer` USING utf8mb4) AS BINARY) = 'yes'"
     """
     writer = Writer(dialect)
-    title, template = writer.dialect.title, ""
+    template = ""
     for table in tree.find_all(exp.Table) if isinstance(tree, exp.Query) else ():
         if table.args.get("template"):  # a query reads only one table of the user's
             template = table.name
             table.this.set("this", _TABLE)
     sql = writer.write(Rewriter(writer, kinds or {}).rewritten(tree), pretty=True)
+    return _finished(sql, writer, template)
+
+
+class Case(NamedTuple):
+    """A CASE whose many branches are made of the same few tests and results, named by place."""
+
+    tests: Sequence[Node]
+    results: Sequence[Node]
+    branches: Iterable[tuple[Iterable[int], int]]  # the tests that must all hold, and the result
+    otherwise: int
+    name: str | None = None  # as an item of a select list
+
+
+def render_case(case: Case, dialect: str) -> str:
+    """As `render`, but each test is written only once: a whole tree can have millions of nodes."""
+    writer = Writer(dialect)
+    rewriter = Rewriter(writer, {})
+
+    def operand(test: Node) -> str:
+        test = rewriter.rewritten(test)
+        sql = writer.write(exp.Paren(this=test))  # a bare TRUE would be written as a result
+        return sql if isinstance(test, exp.Or) else sql[1:-1]
+
+    operands = list(map(operand, case.tests))
+    values = [writer.write(rewriter.rewritten(result)) for result in case.results]
+    always = [operand(exp.true())]
+    clauses = []
+    for places, result in case.branches:
+        parts = [operands[place] for place in places] or always
+        if len(premise := " AND ".join(parts)) > LINE_WIDTH:
+            premise = "\n  AND ".join(parts)
+        clauses += [f"WHEN {premise}", f"THEN {values[result]}"]
+    sql = values[case.otherwise]
+    if clauses:
+        clauses = ["CASE", *clauses, f"ELSE {sql}"]
+        is_wide = sum(map(len, clauses)) + len("END") > LINE_WIDTH
+        sql = "\n  ".join(clauses) + "\nEND" if is_wide else " ".join(clauses) + " END"
+    if case.name:
+        sql += f" AS {writer.write(identifier(case.name))}"
+    return _finished(sql, writer)
+
+
+def _finished(sql: str, writer: Writer, template: str = "") -> str:
+    """The text, made safe from variables and Jinja, and with a caveat if the dialect needs one."""
+    title = writer.dialect.title
     if writer.dialect.variables and "${" in sql:
         raise OptionError(f"{title} would take '${{' in a name for a variable. Rename it.")
     sql = template.join(map(_hidden_from_jinja, sql.split(_TABLE)))
     if writer.dialect.tested:
         return sql
     caveat = f"SQL for {title} is untested: it follows the manual, but we have never run it."
-    warnings.warn(caveat, RoughSQLWarning, stacklevel=3)
+    warnings.warn(caveat, RoughSQLWarning, stacklevel=4)
     return f"/* {caveat} */\n{sql}"
 
 

@@ -2,26 +2,35 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, overload
+from itertools import count
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
 
 from roughsql.columns.literals import literals
 from roughsql.columns.opaque import Opaque
 from roughsql.common.arguments import either
 from roughsql.common.options import Decision, precision, strings
 from roughsql.common.text import at, columns, counted, decimal, listed, shown
+from roughsql.printed.render import Case, render_case
 from roughsql.rules.condition import Condition
 from roughsql.rules.file import Record, stored_value
+from roughsql.rules.in_memory import first_met, rows_meeting
 from roughsql.rules.model import NO_RULE, Model, Operands
 from roughsql.rules.rule import FIGURES, Rule
 from roughsql.rules.training import Output, Training
-from roughsql.trees.build import Node, case, named
+from roughsql.trees.build import Node, case
 
 if TYPE_CHECKING:
     import polars as pl
+
+T = TypeVar("T")
 
 PRINTED_RULES = 100
 _TOTALS = ("min_support", "rows", "covered", "accuracy", "baseline_accuracy")
@@ -122,14 +131,36 @@ class Rules(Model):
         Args:
             dialect: Of the SQL, such as "postgres". Default: that of the training table's engine.
         """
-        outputs = self._predictions()
-        if len(outputs) == 1:
-            return self.training.sql(outputs[0].formula, dialect)
+        operands, dialect = self.training.printing(dialect)
+        conditions, premises = _numbered(rule.conditions for rule in self)
+        cases = []
+        for name, decisions in self._decisions("prediction").items():
+            values, [[*conclusions, default]] = _numbered([decisions])
+            cases.append(
+                Case(
+                    tests=[self._meets([condition], operands) for condition in conditions],
+                    results=literals(values),
+                    branches=zip(premises, conclusions, strict=True),
+                    otherwise=default,
+                    name=None if isinstance(self.decision, str) else name,
+                )
+            )
+        return ",\n".join(render_case(one, dialect) for one in cases)
 
-        def item(output: Output) -> str:
-            return self.training.sql(lambda rows: named(output.formula(rows), output.name), dialect)
+    def first_matches(self, frame: pl.DataFrame, *, engine: str | None = None) -> NDArray[np.intp]:
+        """For each row, in order, the place of the first rule that it meets, or else `len(rules)`.
 
-        return ",\n".join(map(item, outputs))
+        It agrees with `predict`. For rows that are in memory it is far quicker with many rules.
+
+        Args:
+            frame: A Polars frame with the columns that the rules test.
+            engine: "duckdb" or "polars", which reads the values.
+
+        >>> rules[rules.first_matches(applicants)[0]]
+        """
+        conditions, premises = _numbered(rule.conditions for rule in self)
+        meeting = rows_meeting(conditions, self.training, frame, engine)
+        return first_met([[meeting[n] for n in premise] for premise in premises], len(frame))
 
     def _decisions(self, prefix: str) -> dict[str, Sequence[Any]]:
         """A column's name for each decision, with its value in every rule and then by default."""
@@ -206,6 +237,13 @@ class Rules(Model):
             labels=labels,
             **found.numbers(_TOTALS),
         )
+
+
+def _numbered(groups: Iterable[Iterable[T]]) -> tuple[list[T], list[list[int]]]:
+    """The distinct items of some groups, and each group as places among them."""
+    places: defaultdict[T, int] = defaultdict(count().__next__)
+    numbered = [[places[item] for item in group] for group in groups]
+    return list(places), numbered
 
 
 def _of_one_type(values: Sequence[Any]) -> Sequence[Any]:

@@ -103,10 +103,14 @@ class Training:
 
     def sql(self, formula: Formula, dialect: str | None) -> str:
         """One expression, on the raw columns of the user's own table."""
-        operands = {name: column.unseen() for name, column in self.columns.items()}
+        operands, dialect = self.printing(dialect)
+        return render(formula(operands), dialect)
+
+    def printing(self, dialect: str | None) -> tuple[dict[str, Operand], str]:
+        """The raw columns of the user's own table, and a dialect that can spell every value."""
         dialect = dialect_for(dialect or self.dialect)
         self._require_literals(dialect)
-        return render(formula(operands), dialect)
+        return {name: column.unseen() for name, column in self.columns.items()}, dialect
 
     def _require_literals(self, dialect: str | None) -> None:
         for value, column in self.unportable:

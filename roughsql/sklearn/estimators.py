@@ -63,15 +63,6 @@ class _OnTable(BaseEstimator):  # type: ignore[misc]
         with table(rows, decision, bins=bins, engine=self.engine) as opened:
             yield opened, np.unique(y)
 
-    def _scored(self, model: Any, X: Any) -> pl.DataFrame:
-        """X's rows in their order, ending in the columns that a model's `predict` adds."""
-        rows = frames.validated(self, X, reset=False)
-        place = unused("place", set(map(str.casefold, rows.columns)))
-        tested = {condition.attribute for rule in model.rules for condition in rule.conditions}
-        needed = rows.with_row_index(place)[[place, *sorted(tested)]]  # engines keep no row order
-        scored: pl.DataFrame = model.predict(needed, engine=self.engine).to_polars()
-        return scored.sort(place)
-
 
 class ReductSelector(SelectorMixin, _OnTable):  # type: ignore[misc]
     """Keeps the features of a reduct. The parameters are those of `Table.reduct`.
@@ -167,7 +158,7 @@ class ExplanationClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
         """A row for each of X, and a column for each of `classes_`."""
         check_is_fitted(self)
         # The last columns: each outcome's probability, if several; `probability`; `prediction`.
-        scored, classes = self._scored(self.explanation_, X), len(self.classes_)
+        scored, classes = self._scored(X), len(self.classes_)
         if classes == 2:
             second = scored[:, -2].to_numpy()
             return np.column_stack([1 - second, second])
@@ -177,6 +168,15 @@ class ExplanationClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         likeliest = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
+
+    def _scored(self, X: Any) -> pl.DataFrame:
+        """X's rows in their order, ending in the columns that the explanation's `predict` adds."""
+        model, rows = self.explanation_, frames.validated(self, X, reset=False)
+        place = unused("place", set(map(str.casefold, rows.columns)))
+        tested = {condition.attribute for rule in model.rules for condition in rule.conditions}
+        needed = rows.with_row_index(place)[[place, *sorted(tested)]]  # engines keep no row order
+        scored: pl.DataFrame = model.predict(needed, engine=self.engine).to_polars()
+        return scored.sort(place)
 
 
 class RuleClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
@@ -218,9 +218,10 @@ class RuleClassifier(ClassifierMixin, _OnTable):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         check_is_fitted(self)
-        scored = self._scored(self.rules_, X)
+        rules, rows = self.rules_, frames.validated(self, X, reset=False)
         codes = {label: code for code, label in enumerate(frames.series(self.classes_))}
-        return self.classes_[np.array([codes[label] for label in scored[:, -1]], np.intp)]
+        given = np.array([*(codes[rule.decision] for rule in rules), codes[rules.default]])
+        return np.asarray(self.classes_[given[rules.first_matches(rows, engine=self.engine)]])
 
     def _automatic_bins(self, column: pl.Series) -> Any:
         values = column.drop_nulls().unique().sort()

@@ -165,8 +165,9 @@ def suspects(tallies: str, attributes: Sequence[int]) -> exp.Select:
 
 
 def at(places: str, *more: Term) -> exp.Select:
+    """The tallies at `places`, without `reduct_key`: it is large, and not needed to recount."""
     where = among("rowid", select("place", source=places))
-    return select(exp.Star(), *more, source=COUNTS, where=where)
+    return select(exp.Star(except_=build.nodes(["reduct_key"])), *more, source=COUNTS, where=where)
 
 
 def is_changed(changes: str) -> Node:

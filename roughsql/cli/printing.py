@@ -4,7 +4,7 @@ import json
 import shutil
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -97,15 +97,15 @@ class Verbatim(Result):
     """Text for another program, so its notes go to stderr. With --json, `json` is printed."""
 
     text: str
-    json: dict[str, Any]
+    json: Callable[[], dict[str, Any]]  # called only if it is wanted
     notes: tuple[str, ...]
 
     @classmethod
     def of_sql(cls, sql: str, notes: tuple[str, ...] = ()) -> Self:
-        return cls(sql, {"sql": sql}, notes)
+        return cls(sql, lambda: {"sql": sql}, notes)
 
     def to_dict(self) -> dict[str, Any]:
-        return self.json
+        return self.json()
 
 
 def emit(result: Result, warned: Sequence[str], as_json: bool) -> None:

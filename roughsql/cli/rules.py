@@ -73,4 +73,4 @@ def rules(
     if dialect:
         return Verbatim.of_sql(found.to_sql(dialect), found.notes)
     result = Written(found, written) if (written := output or save) else found
-    return Verbatim(found.to_text(), result.to_dict(), found.notes) if every else result
+    return Verbatim(found.to_text(), result.to_dict, found.notes) if every else result

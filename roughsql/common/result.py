@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 from roughsql.common.notebook import as_html
@@ -34,9 +35,14 @@ class Result:
 
 
 def _fields(record: Any) -> dict[str, Any]:
-    """A field's `json` metadata renames it or, as None, leaves it out."""
-    keyed = ((field.metadata.get("json", field.name), field.name) for field in fields(record))
-    return {key: jsonable(getattr(record, name)) for key, name in keyed if key}
+    return {key: jsonable(getattr(record, name)) for key, name in _keys(record.__class__)}
+
+
+@cache
+def _keys(kind: Any) -> list[tuple[str, str]]:
+    """Each field's key and name. Its `json` metadata renames it or, as None, leaves it out."""
+    keyed = ((field.metadata.get("json", field.name), field.name) for field in fields(kind))
+    return [(key, name) for key, name in keyed if key]
 
 
 def jsonable(value: Any) -> Any:

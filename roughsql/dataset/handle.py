@@ -1,13 +1,13 @@
 """An open source, and the rule for using it: one call at a time, on one version of the source."""
 
-import gc
 import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Generic, TypeVar
 
+from roughsql.common.garbage import collecting_seldom
 from roughsql.engine.interface import Engine
 from roughsql.engine.source import Source
 from roughsql.errors import RoughSQLError
@@ -15,8 +15,8 @@ from roughsql.errors import RoughSQLError
 View = TypeVar("View")
 
 # Each query on so many columns is a tree of enough objects to start a full garbage collection,
-# which takes time for each column too. So a call collects only after so many new objects.
-WIDE, OBJECTS_A_COLLECTION = 1_000, 200_000
+# which takes time for each column too.
+WIDE = 1_000
 
 
 class Handle(Generic[View]):
@@ -77,21 +77,9 @@ class Handle(Generic[View]):
 
 @contextmanager
 def _unchanged(source: Source) -> Iterator[None]:
-    with source.unchanged(), _collecting_seldom(source), source.engine.analysis():
+    collecting = collecting_seldom() if len(source.columns) > WIDE else nullcontext()
+    with source.unchanged(), collecting, source.engine.analysis():
         yield
-
-
-@contextmanager
-def _collecting_seldom(source: Source) -> Iterator[None]:
-    usual = gc.get_threshold()[0]
-    if len(source.columns) <= WIDE or not 0 < usual < OBJECTS_A_COLLECTION:
-        yield
-        return
-    gc.set_threshold(OBJECTS_A_COLLECTION)
-    try:
-        yield
-    finally:
-        gc.set_threshold(usual)
 
 
 def _release(engines: list[Engine]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from roughsql.columns.column import Column
 from roughsql.common.arguments import argument, call
+from roughsql.common.garbage import collecting_seldom
 from roughsql.common.text import counted
 from roughsql.dataset.dataset import Dataset
 from roughsql.dataset.hints import about_source
@@ -24,6 +25,7 @@ from roughsql.rules.training import Training
 FEW_RULES = 20  # so many are quickly read, and call for no advice however narrow they are
 
 
+@collecting_seldom()
 def induce(
     data: Dataset, attributes: Sequence[Column], beta: Fraction | None, min_support: int
 ) -> Rules:

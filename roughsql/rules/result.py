@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from roughsql.columns.literals import literals
 from roughsql.columns.opaque import Opaque
 from roughsql.common.arguments import either
+from roughsql.common.garbage import collecting_seldom
 from roughsql.common.options import Decision, precision, strings
 from roughsql.common.text import at, columns, counted, decimal, listed, shown
 from roughsql.printed.render import Case, render_case
@@ -123,6 +124,7 @@ class Rules(Model):
             ]
         )
 
+    @collecting_seldom()
     def to_sql(self, dialect: str | None = None) -> str:
         """One CASE expression that gives the prediction from the table's raw columns.
 

@@ -35,6 +35,7 @@ DEFAULT = (
     "features",
     "matching",
     "lakes",
+    "rules",
     "accuracy",
     "explain",
     "dependencies",
@@ -52,7 +53,7 @@ def parser() -> argparse.ArgumentParser:
     add("--shape", nargs="+", help=f"public tables by name, or: {', '.join(shapes.SHAPES)}")
     add("--rows", nargs="+", type=shapes.row_count, help="such as 100k 1M; wide gets a tenth")
     add("--engine", nargs="+", choices=[*EMBEDDED, "spark", "postgres", "trino"])
-    operations = [*checks.BY_OPERATION, "reducts", "bins", "csv", *PARTS, *dependencies.WORK]
+    operations = [*checks.BY_OPERATION, "reducts", "bins", "csv", "fit", *PARTS, *dependencies.WORK]
     add("--operation", nargs="+", choices=operations)
     add("--interface", nargs="+", choices=["python", "cli"], default=["python", "cli"])
     add("--other-rows", type=shapes.row_count, default="100k", help="for peer's ten other shapes")

@@ -138,20 +138,9 @@ def jrip(path: str, decision: str) -> Work:
     """Weka's RIPPER, with its defaults."""
 
     def judge(split: Split) -> dict[str, float]:
-        values, text = as_numbers(split.rows.select(split.attributes))
-        values = np.column_stack([values, split.outcome])
-        kinds = [
-            "{" + ",".join(f"{x:g}" for x in np.unique(column)) + "}"
-            if n in (*text, len(split.attributes))
-            else "numeric"
-            for n, column in enumerate(values.T)
-        ]
-        declared = (f"@attribute a{n} {kind}" for n, kind in enumerate(kinds))
-        header = "\n".join(["@relation t", *declared, "@data"])
         with tempfile.TemporaryDirectory() as folder:
-            fitted, others, model = (Path(folder, name) for name in ("a.arff", "b.arff", "model"))
-            for file, rows in (fitted, split.fitted), (others, ~split.fitted):
-                np.savetxt(file, values[rows], "%.9g", ",", header=header, comments="")
+            rows, model = split.rows.select(split.attributes), Path(folder, "model")
+            fitted, others = write_arff(rows, split.outcome, split.fitted, Path(folder))
             printed = weka("-t", fitted, "-no-cv", "-d", model)
             scored = weka("-l", model, "-T", others, "-p", "0", "-distribution")
         scores = [
@@ -163,9 +152,28 @@ def jrip(path: str, decision: str) -> Work:
     return on_splits(path, decision, judge)
 
 
-def weka(*arguments: object) -> str:
-    command = ["java", "-cp", WEKA, "weka.classifiers.rules.JRip", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+def write_arff(rows: pl.DataFrame, y: np.ndarray, fitted: np.ndarray, folder: Path) -> list[Path]:
+    """A file of the fitted rows, and one of the others. Text and the labels become categories."""
+    label = pl.Series(" label", y.astype(int))
+    coded = rows.with_columns(pl.col(pl.String).rank("dense"), label)
+    kinds = [
+        "{" + ",".join(map(str, column.drop_nulls().unique().sort())) + "}"
+        if rows.schema.get(column.name, pl.String) == pl.String
+        else "numeric"
+        for column in coded
+    ]
+    declared = (f"@attribute a{n} {kind}" for n, kind in enumerate(kinds))
+    header = "\n".join(["@relation t", *declared, "@data", ""])
+    files = [folder / "fitted.arff", folder / "others.arff"]
+    for file, kept in zip(files, (fitted, ~fitted), strict=True):
+        file.write_text(header + coded.filter(kept).write_csv(include_header=False, null_value="?"))
+    return files
+
+
+def weka(*arguments: object, learner: str = "JRip", timeout: float | None = None) -> str:
+    command = ["java", "-cp", WEKA, f"weka.classifiers.rules.{learner}", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=timeout)
+    return done.stdout
 
 
 def timed(path: str, decision: str, tiny: str, value: Any = None, **options: Any) -> Work:

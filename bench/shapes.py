@@ -98,6 +98,12 @@ def noisy(chunk: Chunk) -> Columns:
     return [*dress(codes), chunk.add_noise(rule_of_four(codes), 0.10)]
 
 
+def zipf_24(chunk: Chunk) -> Columns:
+    """24 columns, a third of them text, with 7% random labels."""
+    codes = chunk.draw(VALUES[:24], skew=1.2)
+    return [*dress(codes, text=tuple(range(0, 24, 3))), chunk.add_noise(rule_of_four(codes), 0.07)]
+
+
 def duplicated(chunk: Chunk) -> Columns:
     """Eight free columns allow 57,600 granules; the other 22 each follow from two of them."""
     free = (0, 1, 3, 5, 10, 16, 18, 26)
@@ -184,7 +190,12 @@ OTHER = {
     "ten-exceptions": ten_exceptions,
     "wide": wide,
 }
-SHAPES: dict[str, Callable[[Chunk], Columns]] = {**MAIN, **OTHER, "continuous": continuous}
+SHAPES: dict[str, Callable[[Chunk], Columns]] = {
+    **MAIN,
+    **OTHER,
+    "continuous": continuous,
+    "zipf-24": zipf_24,
+}
 
 
 def chunks(shape: str, rows: int, seed: int = SEED) -> Iterator[pa.Table]:

@@ -238,6 +238,7 @@ def engine(request, tmp_path):
 def tiny_working_set(monkeypatch):
     """Makes small tables take the path of large ones: sample, verify, prune."""
     monkeypatch.setattr(tuning, "CAPACITY", 4)
+    monkeypatch.setattr(tuning, "JOINED_ROWS", 0)
 
 
 @pytest.fixture

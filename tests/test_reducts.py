@@ -4,7 +4,7 @@ import math
 import random
 from collections import Counter
 from fractions import Fraction
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import oracle
@@ -419,3 +419,45 @@ def test_long_text_shrinks_the_working_set(embedded, monkeypatch):
     with embedded.table(rows) as table:
         found = table.reduct()
     assert found.attributes == ("a",) and found.searched <= 100
+
+
+@pytest.mark.parametrize("capacity", [400, 20_000])
+def test_long_text_counts_wherever_it_stands(embedded, monkeypatch, capacity):
+    monkeypatch.setattr(tuning, "CAPACITY", capacity)
+    monkeypatch.setattr(tuning, "CAPACITY_CHARACTERS", 20_000)
+    texts = [None] * 200 + [f"{n:0200}" for n in range(2_800)]
+    rows = wide_noise(3_000, 12).with_columns(story=pl.Series(texts))
+    answers = []
+    for ordered in (rows, rows.reverse()):
+        with embedded.table(ordered) as table:
+            answers.append(table.reduct())
+    assert answers[0] == answers[1]
+    assert answers[0].searched < 400
+
+
+@pytest.mark.parametrize("codes", [2, 3, 5, 8])
+def test_joins_find_every_pair_of_decisions(embedded, monkeypatch, tiny_working_set, codes):
+    """Each attribute has one witness, and each witness has another two decisions."""
+    monkeypatch.setattr(tuning, "CAPACITY", 16)
+    pairs = list(combinations(range(codes), 2))
+    rows = [
+        (n, *(int(a == n) * side for a in range(len(pairs))), pair[side])
+        for n, pair in enumerate(pairs)
+        for side in (0, 1)
+    ]
+    rows += [(-n, *[0] * len(pairs), n % codes) for n in range(1, 60)]
+    flags = [f"x{n}" for n in range(len(pairs))]
+    with embedded.table(pl.DataFrame(rows, ["id", *flags, "d"], orient="row")) as table:
+        assert table.core().attributes == ("id", *flags)
+
+
+@pytest.mark.parametrize("capacity", [4, 1000])
+def test_analyze_counts_as_summary_does(embedded, monkeypatch, capacity):
+    monkeypatch.setattr(tuning, "CAPACITY", capacity)
+
+    @for_tables(embedded, 15)
+    def check(rows, beta):
+        with embedded.table(frame(rows)) as table:
+            found = table.analyze(beta=beta).summary
+        assert found.classes == len(oracle.partition(rows, oracle.everything(rows)))
+        assert found.positive == len(oracle.positive(rows, oracle.everything(rows), beta))

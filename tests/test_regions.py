@@ -196,6 +196,7 @@ def test_row_sets_of_large_tables(embedded, check, way, monkeypatch, request):
     monkeypatch.setattr(row_sets, "SHORTCUT_ROWS", 0)
     monkeypatch.setattr(tuning, "LARGE_TABLE", 0)
     monkeypatch.setattr(tuning, "EARLY_ROWS", 1_000 if way == "repetitive" else 1)
+    monkeypatch.setattr(tuning, "JOINED_ROWS", 0)
     monkeypatch.setattr(tuning, "PICKED_SHARE", 0.5 if way == "misleading" else 1)
     monkeypatch.setattr(embedded, "share", embedded.share / 3)
     if way == "colliding":

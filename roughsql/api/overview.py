@@ -9,7 +9,6 @@ from roughsql.common.options import Search
 from roughsql.errors import OptionError
 from roughsql.reducts import exact
 from roughsql.reducts.analysis import Analysis
-from roughsql.regions.counts import summary
 from roughsql.report.overview import Overview
 
 WEAK_GAMMA = 0.5  # an exact result that settles a smaller share of the rows says little
@@ -58,9 +57,8 @@ def _exact(analysis: Analysis) -> Overview:
 
     data, goal = analysis.data, analysis.goal
     reduct = exact.reduct(analysis, Search(goal), (), None)
-    counts = summary(data, analysis.attributes, analysis.universe, goal.beta)
     only_a_key = is_only_a_key(data, data.select(reduct.attributes))
-    return Overview(counts, exact.core(analysis), reduct, only_a_key)
+    return Overview(analysis.summary, exact.core(analysis), reduct, only_a_key)
 
 
 def _is_dependency(found: Overview) -> bool:

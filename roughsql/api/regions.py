@@ -28,7 +28,7 @@ class RegionMethods(OpenTable):
         with self._handle.call() as data:
             data.require_decision()
             chosen = data.select(attributes)
-            return summary(data, chosen, data.universe(chosen), level)
+            return summary(data, chosen, level)
 
     def check(
         self, attributes: Names | None = None, *, min_gamma: Number = 1, beta: Number = 1

@@ -25,7 +25,6 @@ from roughsql.reducts.analysis import Analysis
 from roughsql.reducts.results import Reduct
 from roughsql.reducts.significance import significance
 from roughsql.reducts.steps import with_measured_steps
-from roughsql.regions.counts import summary
 from roughsql.report.findings import Conflict, Findings, Region
 from roughsql.report.overview import Overview
 from roughsql.report.profile import Profile, profile_page
@@ -109,7 +108,7 @@ class ReportMethods(DependencyMethods, RegionMethods, RuleMethods, SQLMethods):
         return found
 
     def _approximate(self, analysis: Analysis, epsilon: Number | None) -> Lead:
-        counts = summary(analysis.data, analysis.attributes, analysis.universe, analysis.goal.beta)
+        counts = analysis.summary
         reduct = self.reduct(epsilon=epsilon, measure_steps=False)
         return Lead(Overview(counts, exact.core(analysis), reduct), analysis)
 

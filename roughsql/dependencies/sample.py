@@ -57,13 +57,12 @@ class Sampled:
         self.size, self.names = universe.size, universe.names
         self.notes = data.notes(self.size)
         text = [a for a, column in enumerate(columns) if column.kind == "text"]
-        self.capacity = sampling.capacity(universe, text)
         self._salted = False
-        if stored_as and universe.stored > self.capacity:
+        if stored_as and universe.stored > sampling.capacity(universe):
             universe, self._salted = _as_granules(universe, stored_as), True
 
         proof = Proof(universe, Labelling())
-        table, self.stride = sampling.fill(proof, self.capacity)
+        table, self.stride, self.capacity = sampling.fill(proof, text)
         table = proof.table if self._salted else table
         weight = "size" if table.labelled else universe.rows.weight
         self.rows = Rows(table.relation, universe.rows.attributes, (), weight=weight)

@@ -51,6 +51,7 @@ class Engine(ABC):
     failures: ClassVar[tuple[type[BaseException], ...]]  # what the driver raises
     max_columns: ClassVar[int] = 10_000
     max_rows: ClassVar[int] = 2**37
+    prefers_joins: ClassVar[bool] = False  # to a GROUP BY that makes nearly a group for each row
     max_stacked: ClassVar[int] = 16  # columns for `distinct_values`, which scans once for each
 
     def __init__(self, resources: Resources) -> None:

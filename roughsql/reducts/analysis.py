@@ -8,7 +8,8 @@ from roughsql.common.options import Goal
 from roughsql.dataset import hints
 from roughsql.dataset.dataset import Dataset
 from roughsql.errors import OptionError
-from roughsql.search import sampling
+from roughsql.regions.counts import summary_of
+from roughsql.regions.results import Summary
 from roughsql.search.label_judge import LabelJudge
 from roughsql.search.universe import Universe
 from roughsql.theory.labels import Labelling
@@ -35,12 +36,21 @@ class Analysis:
 
     @cached_property
     def judge(self) -> LabelJudge:
-        return LabelJudge(self.universe, self.labelling, self.capacity)
+        return LabelJudge(self.universe, self.labelling, self.text)
 
     @cached_property
-    def capacity(self) -> int:
-        text = [a for a, column in enumerate(self.attributes) if column.kind == "text"]
-        return sampling.capacity(self.universe, text)
+    def text(self) -> list[int]:
+        return [a for a, column in enumerate(self.attributes) if column.kind == "text"]
+
+    @cached_property
+    def summary(self) -> Summary:
+        """Where the judge has labelled every granule, that has counted them too."""
+        universe, beta, granules = self.universe, self.goal.beta, self.judge.granules
+        if granules is not None and self.labelling.kind == "lower":
+            counts = granules, self.judge.positive_rows()
+        else:
+            counts = universe.summary(universe.everything, beta)
+        return summary_of(self.data, self.attributes, universe, beta, counts, self.notes)
 
     def positive_rows(self, attributes: Collection[int]) -> int:
         return self.universe.summary(attributes, self.goal.beta)[1]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from roughsql.reducts.analysis import Analysis
 from roughsql.reducts.results import Reduct, Step
 from roughsql.search import tuning
+from roughsql.search.partition import Partition
 from roughsql.theory import measures
 from roughsql.theory.labels import Labelling
 
@@ -20,11 +21,7 @@ def described(
         rows = analysis.universe.stored
         grouped = rows * len(chosen) ** 2 / 2
         measure_steps = rows <= tuning.MEASURED_ROWS and grouped <= tuning.MEASURED_VALUES
-    gammas = []
-    if judge.holds_everything and analysis.labelling == Labelling():
-        gammas = [partition.positive_rows() / size for partition in partitions]
-    elif measure_steps:
-        gammas = by_prefix(analysis, chosen, measures.positive_rows(goal.beta))
+    gammas = _gammas(analysis, chosen, partitions, measure_steps)
     steps = []
     for n, a in enumerate(chosen, 1):
         gamma, gain = (gammas[n], gammas[n] - gammas[n - 1]) if gammas else (None, None)
@@ -43,6 +40,22 @@ def described(
         searched=judge.rows_known(),
         notes=analysis.notes,
     )
+
+
+def _gammas(
+    analysis: Analysis, chosen: Sequence[int], partitions: Sequence[Partition], measure_steps: bool
+) -> list[float]:
+    """γ with no attribute, the first, the first two, …; none if that takes an unwanted query."""
+    judge, size = analysis.judge, analysis.universe.size
+    # The working set holds every conflict of the last steps, so only the others need the engine.
+    pawlak = analysis.labelling == Labelling()
+    unknown = sum(not (pawlak and judge.is_settled(chosen[:n])) for n in range(len(partitions)))
+    if unknown and not measure_steps:
+        return []
+    measure = measures.positive_rows(analysis.goal.beta)
+    early = by_prefix(analysis, chosen[: unknown - 1], measure) if unknown else []
+    late = [judge.positive_rows() - mixed.consistent_rows() for mixed in partitions[unknown:]]
+    return early + [rows / size for rows in late]
 
 
 def with_measured_steps(analysis: Analysis, found: Reduct) -> Reduct:

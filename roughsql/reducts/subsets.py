@@ -100,7 +100,7 @@ class SubsetSearch:
         rows = replace(self._table.rows, attributes=tuple(self._table.names(self.within)))
         self.budget.check()
         table = replace(self._table, rows=rows)
-        return LabelJudge(table, Labelling("region", self.beta), self.analysis.capacity)
+        return LabelJudge(table, Labelling("region", self.beta), self.analysis.text)
 
     def _measured(self, subsets: Sequence[Collection[int]], measure: Measure) -> list[int]:
         found, batch = [], self._table.subsets_a_query

@@ -11,8 +11,23 @@ from roughsql.search.precision import profile
 from roughsql.search.universe import Universe
 
 
-def summary(data: Dataset, chosen: Sequence[Column], universe: Universe, beta: Fraction) -> Summary:
-    n_classes, positive = universe.summary(universe.everything, beta)
+def summary(data: Dataset, chosen: Sequence[Column], beta: Fraction) -> Summary:
+    universe = data.universe(chosen)
+    notes = *hints.about_table(data, chosen, universe), *hints.from_a_glance(data, chosen, universe)
+    counts = universe.summary(universe.everything, beta)
+    return summary_of(data, chosen, universe, beta, counts, notes)
+
+
+def summary_of(
+    data: Dataset,
+    chosen: Sequence[Column],
+    universe: Universe,
+    beta: Fraction,
+    counts: tuple[int, int],
+    notes: tuple[str, ...],
+) -> Summary:
+    """From the `counts` of classes and of positive rows, however they were found."""
+    n_classes, positive = counts
     return Summary(
         decision=data.decision_name,
         attributes=tuple(column.name for column in chosen),
@@ -23,10 +38,7 @@ def summary(data: Dataset, chosen: Sequence[Column], universe: Universe, beta: F
         conflicting=universe.size - positive,
         gamma=positive / universe.size,
         null_decisions=universe.undecided,
-        notes=(
-            *hints.about_table(data, chosen, universe),
-            *hints.from_a_glance(data, chosen, universe),
-        ),
+        notes=notes,
     )
 
 

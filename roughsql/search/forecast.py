@@ -20,9 +20,15 @@ class Forecast:
 
     def is_pattern(self, attributes: Collection[int]) -> bool:
         """Whether a set explains the sample by a rule, and not merely by being a key of it."""
+        return self._repeats(attributes) * self._label_variety >= 2 * tuning.CONVINCING_PAIRS
+
+    def has_small_classes(self, attributes: Collection[int]) -> bool:
+        return self._repeats(attributes) * self.stride < self.sampled * tuning.JOINED_CLASSMATES
+
+    def _repeats(self, attributes: Collection[int]) -> int:
+        """The sample's granules, less its classes."""
         prints = self.seen.fingerprints(attributes)[: self.sampled]
-        repeats = np.count_nonzero(np.diff(np.sort(prints)) == 0)
-        return bool(repeats * self._label_variety >= 2 * tuning.CONVINCING_PAIRS)
+        return int(np.count_nonzero(np.diff(np.sort(prints)) == 0))
 
     def conflicting(self, attributes: Collection[int]) -> float:
         """About how many granules of the table are in conflict under `attributes`.
@@ -68,14 +74,28 @@ class Forecast:
 
     def near_key(self, keep: Sequence[int], guess: Sequence[int], limit: int) -> list[int]:
         """`keep`, then `guess`, then the most varied attributes, until at most `limit` conflict."""
-        varied = np.argsort(np.exp(-self._surprises).sum(axis=1), kind="stable").tolist()
         chosen = list(keep)
-        for a in [*guess, *varied]:
+        for a in [*guess, *self._by_variety]:
             if chosen and self.conflicting(chosen) <= limit:
                 break
             if a not in chosen:
                 chosen.append(a)
         return chosen
+
+    def dealt(self, attributes: Sequence[int]) -> list[int]:
+        """From the first on, in an order in which every half or quarter is about equally varied.
+
+        The other attributes can then stand in for such a part.
+        """
+        ranked = list(filter(set(attributes).__contains__, self._by_variety))
+        start = ranked.index(attributes[0])
+        return _dealt(ranked[start:] + ranked[:start])
+
+    @cached_property
+    def _by_variety(self) -> list[int]:
+        """The attributes, from the one on which two granules are least likely to agree."""
+        order: list[int] = np.argsort(np.exp(-self._surprises).sum(axis=1), kind="stable").tolist()
+        return order
 
     @cached_property
     def _surprises(self) -> NDArray[np.float32]:
@@ -95,6 +115,14 @@ class Forecast:
         """The chance that two granules differ in label."""
         shares = np.bincount(self.seen.labels[: self.sampled]) / max(1, self.sampled)
         return float(1 - shares @ shares)
+
+
+def _dealt(cards: list[int]) -> list[int]:
+    """
+    >>> _dealt([0, 1, 2, 3, 4, 5, 6, 7])
+    [0, 4, 2, 6, 1, 5, 3, 7]
+    """
+    return cards if len(cards) < 3 else _dealt(cards[::2]) + _dealt(cards[1::2])
 
 
 def equal_pairs(prints: Fingerprints) -> int:

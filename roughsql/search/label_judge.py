@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from roughsql.search import sampling, tuning
+from roughsql.search import tuning
 from roughsql.search.heuristics import Heuristic
 from roughsql.search.judge import Effort, Judge
 from roughsql.search.partition import Partition
@@ -23,13 +23,13 @@ from roughsql.theory.labels import Labelling
 
 class LabelJudge(Judge):
     def __init__(
-        self, universe: Universe, labelling: Labelling, capacity: int | None = None
+        self, universe: Universe, labelling: Labelling, text: Collection[int] = ()
     ) -> None:
-        """`capacity` bounds the granules that one query fetches: see `sampling.capacity`."""
+        """The `text` attributes may be long, and fewer granules are then fetched."""
         self.universe, self.labelling = universe, labelling
         self.width = len(universe.everything)
         self._proof = Proof(universe, labelling)
-        self._planner = Planner(self._proof, capacity or sampling.capacity(universe))
+        self._planner = Planner(self._proof, text)
         self._seen = self._proof.seen
         self._sampled = len(self._seen)
         self.holds_everything = self._proof.is_settled(())
@@ -82,6 +82,13 @@ class LabelJudge(Judge):
             return self.universe.collapsed(self.universe.everything)
         return self.universe
 
+    @property
+    def granules(self) -> int | None:
+        """|U/C|, if it is known without a query."""
+        if self._planner.table.labelled:
+            return self._planner.table.size
+        return self._sampled if self._planner.forecast.stride == 1 else None
+
     def positive_rows(self) -> int:
         """|POS(C, β)|, for `lower` labels. Most searches have counted it on their way."""
         if self._proof.negative is None:
@@ -92,6 +99,10 @@ class LabelJudge(Judge):
     def loosened(self, attributes: Iterable[int], spare: Sequence[int]) -> set[int]:
         """`attributes` without as many of `spare` as should still leave few rows in conflict."""
         return self._planner.loosened(attributes, spare, self._planner.table)
+
+    def is_settled(self, attributes: Collection[int]) -> bool:
+        """Whether the working set holds all of a set's classes with two labels."""
+        return self._proof.is_settled(attributes)
 
     def rows_known(self) -> int:
         return int(self._seen.sizes.sum())

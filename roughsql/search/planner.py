@@ -13,11 +13,10 @@ from roughsql.theory import conflicts
 
 
 class Planner:
-    def __init__(self, proof: Proof, capacity: int) -> None:
+    def __init__(self, proof: Proof, text: Collection[int]) -> None:
         self.proof = proof
-        self.capacity = capacity
-        self.usual_fetch = capacity // tuning.SAMPLE_PART  # granules
-        self.table, stride = sampling.fill(proof, capacity)
+        self.table, stride, self.capacity = sampling.fill(proof, text)
+        self.usual_fetch = self.capacity // tuning.SAMPLE_PART  # granules
         self.forecast = Forecast(proof.seen, stride)
         self._residues: list[Residue] = []
 
@@ -31,7 +30,8 @@ class Planner:
         base = self._smallest_residue(attributes)
         if base is self.table:
             progress.info("Checking %d attributes on the whole table", len(attributes))
-        suspects = proof.suspects(base, attributes)
+        near_key = self.forecast.has_small_classes(attributes)
+        suspects = proof.suspects(base, attributes, near_key=near_key)
         if suspects.size > max(wanted, self.usual_fetch // tuning.SETTLING_PART):
             small = suspects.size <= max(self.capacity, base.size // worth_storing)
             residue = self._store(base, suspects) if small else None
@@ -57,8 +57,8 @@ class Planner:
             base = self._smallest_residue(rest)
             # If the last pass left no smaller residue, another group would not either.
             spare = [b for b in upcoming if b not in base.attributes and base is not last_base]
-            spare = [b for b in spare if not proof.seen.conflict(set(attributes) - {b})]
-            shared = frozenset(self.loosened(rest, spare, base))
+            spare = [b for b in spare if self._awaits(frozenset(attributes) - {b}, base)]
+            shared = frozenset(self.loosened(rest, self.forecast.dealt([a, *spare])[1:], base))
             if shared in (rest, base.attributes):
                 self.investigate(rest, 1 + self.usual_fetch // tuning.WITNESS_PART)
             else:
@@ -68,8 +68,8 @@ class Planner:
         return verdict
 
     def loosened(self, attributes: Iterable[int], spare: Sequence[int], base: Residue) -> set[int]:
-        """`attributes` without as many of `spare` as should still leave a residue worth storing."""
-        return self.forecast.loosened(attributes, spare, base.size // tuning.RESIDUE_PART)
+        """`attributes` without as many of `spare` as should still leave a small residue."""
+        return self.forecast.loosened(attributes, spare, base.size // tuning.GROUP_PART)
 
     # The `Advice` that searches are given.
 
@@ -90,6 +90,10 @@ class Planner:
     def free_prefix(self, attributes: Sequence[int]) -> Sequence[int]:
         prefixes = (attributes[:n] for n in range(len(attributes)))
         return next(filter(self.proof.is_settled, prefixes), attributes)
+
+    def _awaits(self, attributes: frozenset[int], base: Residue) -> bool:
+        """Whether the verdict on a set will take a pass over `base`."""
+        return self._smallest_residue(attributes) is base and self.proof.verdict(attributes) is None
 
     def _smallest_residue(self, attributes: frozenset[int]) -> Residue:
         fitting = (residue for residue in self._residues if residue.attributes <= attributes)

@@ -69,12 +69,13 @@ class Proof:
     def is_settled(self, attributes: Collection[int]) -> bool:
         return any(settled.issubset(attributes) for settled in self._settled)
 
-    def suspects(self, base: Residue, attributes: frozenset[int]) -> Suspects:
+    def suspects(self, base: Residue, attributes: frozenset[int], *, near_key: bool) -> Suspects:
         """Group `base` by fingerprint. If no group has two labels, the set is settled."""
         assert base.attributes <= attributes
-        # A class with one decision has one label, so rows need no labels to be ruled out.
-        label = "label" if base.labelled else self.universe.rows.decision
-        query = fingerprints.mixed(base.relation, self.universe.names(attributes), label)
+        if base.labelled:
+            query = fingerprints.mixed(base.relation, self.universe.names(attributes), "label")
+        else:  # a class with one decision has one label, so rows need no labels to be ruled out
+            query = self.universe.mixed_keys(attributes, near_key=near_key)
         relation = self.engine.materialise(query)
         [(classes, size)] = self.engine.rows(fingerprints.tally(relation))
         if not size:

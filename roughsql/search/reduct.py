@@ -20,10 +20,9 @@ def core(judge: Judge) -> list[int]:
     """The attributes that C cannot do without: each has a witness that differs in it alone."""
     everything = range(judge.width)
     suspects = best_guess(judge, ()) if judge.width > MANY_ATTRIBUTES else everything
-    # One pass serves attributes that follow each other here, if the others can stand in for them.
-    # Similar columns tend to be neighbours, so those are kept apart.
-    order = [*suspects[::2], *suspects[1::2]]
-    return sorted(a for n, a in enumerate(order) if judge.needs(everything, a, order[n + 1 :]))
+    return sorted(
+        a for n, a in enumerate(suspects) if judge.needs(everything, a, suspects[n + 1 :])
+    )
 
 
 def reduct(judge: Judge, keep: Sequence[int] = (), heuristic: Heuristic | None = None) -> list[int]:

@@ -1,7 +1,9 @@
 """The first filling of the working set: every granule if they fit, or else a sample of them."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
+import numpy as np
 from sqlglot import exp
 
 from roughsql.common.progress import progress
@@ -10,57 +12,90 @@ from roughsql.search.proof import Proof, Residue
 from roughsql.search.universe import Universe
 from roughsql.search.working_set import WorkingSet
 from roughsql.theory import fingerprints
-from roughsql.trees.build import as_text, coalesce, fold, select, total
+from roughsql.trees.build import Node, as_text, bigint, coalesce, fold, op, select, total
 
 
-def capacity(universe: Universe, text: Collection[int] = ()) -> int:
-    """How many granules one query may bring into Python. The `text` attributes may be long."""
+class Sample(NamedTuple):
+    table: Residue  # the table, as passes should read it
+    stride: int  # the working set holds one granule in so many
+    capacity: int  # how many granules one query may bring into Python
+
+
+def capacity(universe: Universe) -> int:
+    """How many granules one query may bring into Python, unless their text is long."""
     fitting = min(tuning.CAPACITY, tuning.CAPACITY_VALUES // len(universe.everything))
-    names = universe.names(text)
-
-    def characters_a_row(rows: int) -> int:
-        lengths = [coalesce(total(exp.Length(this=as_text(name))), 0) for name in names]
-        part = select(*names, source=universe.source, limit=rows)
-        [(characters,)] = universe.engine.rows(select(fold(exp.Add, lengths), source=part))
-        return 1 + int(characters) // rows
-
-    if names:
-        glanced = characters_a_row(min(universe.stored, tuning.GLANCE_ROWS))
-        fetched = min(fitting, universe.stored)
-        if glanced * tuning.GLANCE_MARGIN * fetched > tuning.CAPACITY_CHARACTERS:
-            fitting = min(fitting, tuning.CAPACITY_CHARACTERS // characters_a_row(universe.stored))
     return max(tuning.LEAST_CAPACITY, fitting)
 
 
-def fill(proof: Proof, capacity: int) -> tuple[Residue, int]:
-    """Start the working set. Returns the table as passes should read it, and the sample's stride.
+def fill(proof: Proof, text: Collection[int] = ()) -> Sample:
+    """Start the working set. The `text` attributes may be long.
 
-    The sample has one granule in `stride`, chosen by a hash of its values. So it does not depend
-    on the row order or the threads.
+    The sample is chosen by a hash of each granule's values, so it does not depend on the row order
+    or the threads.
     """
     universe, table = proof.universe, proof.table
     progress.info("Sampling %s rows", f"{universe.size:,}")
-    if table.size <= capacity:
+    names = universe.names(text)
+    most = _fitting(universe, table, names, capacity(universe))
+    if table.size <= most:
         proof.take_all(table)
-        return table, 1
+        return Sample(table, 1, most)
 
-    stride = -(-table.size // (capacity // tuning.SAMPLE_PART))
     # A table of few granules will be stored as granules anyway, and is quicker to sample then.
     granules = proof.store(table) if universe.is_repetitive(universe.everything) else None
-    base = granules or table
-    part = fingerprints.sample(base.relation, proof.columns(base), universe.rows.attributes, stride)
-    proof.seen.add(proof.engine.arrays(proof.granules(base, part).limit(capacity, copy=False)))
-    if not _worth_storing(proof.seen, stride, table.size, capacity):
+    stride = -(-table.size // (most // tuning.SAMPLE_PART))
+    stride, most = _take_sample(proof, granules or table, text, stride, most)
+    if not _worth_storing(proof.seen, stride, table.size, most):
         if granules:
             proof.engine.drop(granules.relation)
-        return table, stride
+        return Sample(table, stride, most)
 
     granules = granules or proof.store(table)
-    if granules.size > capacity:
-        return granules, stride
+    most = _fitting(universe, granules, names, most)
+    if granules.size > most:
+        return Sample(granules, stride, most)
     proof.seen = WorkingSet(proof.seen.width)
     proof.take_all(granules)
-    return granules, 1
+    return Sample(granules, 1, most)
+
+
+def _fitting(universe: Universe, table: Residue, text: list[str], most: int) -> int:
+    """`most`, or fewer if that would take all of `table`, and its text is too long for that."""
+    if not text or table.size > most:
+        return most
+    [(characters,)] = universe.engine.rows(select(total(_characters(text)), source=table.relation))
+    fitting: int = tuning.CAPACITY_CHARACTERS * table.size // (characters + 1)
+    return max(tuning.LEAST_CAPACITY, min(most, fitting))
+
+
+def _take_sample(
+    proof: Proof, base: Residue, text: Collection[int], stride: int, most: int
+) -> tuple[int, int]:
+    """Fetch one granule in `stride`, or in k times as many where its text takes k allowances.
+
+    Returns the stride that this came to, and the capacity that suits the table's text.
+    """
+    universe, columns, seen = proof.universe, proof.columns(base), proof.seen
+    allowance = max(1, tuning.CAPACITY_CHARACTERS // most)
+    part = fingerprints.sample(base.relation, columns, universe.rows.attributes, stride)
+    if text:
+        full = bigint(op(exp.IntDiv, _characters(universe.names(text)), allowance))
+        rarer = op(exp.Mul, op(exp.Add, full, 1), stride)
+        part = fingerprints.sample(part, columns, universe.rows.attributes, rarer)
+    seen.add(proof.engine.arrays(proof.granules(base, part).limit(most, copy=False)))
+    if not len(seen):
+        return stride, most
+    characters = np.zeros(len(seen))
+    for a in text:
+        characters += np.array([len(str(v)) for v in seen.dictionaries[a].values])[seen.codes[a]]
+    k = characters // allowance + 1
+    # Each sampled granule stands for k times as many of the table, so it has that weight.
+    fitting = round(most / np.average(k, weights=k))
+    return round(stride * k.mean()), max(tuning.LEAST_CAPACITY, fitting)
+
+
+def _characters(text: list[str]) -> Node:
+    return fold(exp.Add, [coalesce(bigint(exp.Length(this=as_text(name))), 0) for name in text])
 
 
 def _worth_storing(sample: WorkingSet, stride: int, rows: int, capacity: int) -> bool:

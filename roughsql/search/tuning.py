@@ -12,8 +12,6 @@ CAPACITY_VALUES = 2_000_000  # the same in values, which is the tighter bound on
 CAPACITY_CHARACTERS = 32_000_000  # the same in characters, which is the tighter one on long text
 LEAST_CAPACITY = 4  # half of it must hold the two granules of a conflict
 SAMPLE_PART = 2  # of the capacity: the size of the sample, and of the usual fetch of conflicts
-GLANCE_ROWS = 100  # read to see whether text is long enough to be worth measuring
-GLANCE_MARGIN = 4  # they may understate its length by this factor, and it is still measured
 
 # Storing the table as labelled granules costs one grouping by value, and shortens later passes.
 
@@ -25,8 +23,15 @@ INCONSISTENT_PART = 16  # … or if more than this part of the rows would be lab
 KEPT_RESIDUES = 8
 RESIDUE_PART = 8  # one that is at most this part of what it came from is worth storing
 SHARED_RESIDUE_PART = 3  # the same, if several questions are known to be waiting for it
+GROUP_PART = 24  # what a pass without a group of attributes aims to leave: less means more passes
 NEAR_KEY_PART = 64  # of the table, that a near-key should leave in conflict: less is a longer key
 NEAR_KEY_FILL = 0.75  # or this much of a fetch, so that all its conflicts probably fit in one
+
+# Joins in place of a GROUP BY, where nearly every row is a group of its own.
+
+JOINED_ROWS = 300_000  # on fewer, planning the joins takes what they save
+JOINED_CLASSMATES = 8  # a granule is expected to have at most so many
+JOINED_CODES = 8  # decision values: each further one is a further join
 
 # Fetching conflicts. More of them teach the search more, and take longer to fetch and to sort.
 

@@ -126,11 +126,21 @@ class Universe:
             fingerprints.shared(fingerprints.keyed(self.source, self.names(attributes)))
         )
 
+    def mixed_keys(self, attributes: Iterable[int], *, near_key: bool) -> exp.Select:
+        """The fingerprints that have rows of two decisions, by the query that should be quicker."""
+        names, codes = self.names(attributes), self.rows.codes or 0
+        many_groups = near_key and names and self.stored >= tuning.JOINED_ROWS
+        if many_groups and self.engine.prefers_joins and 1 < codes <= tuning.JOINED_CODES:
+            return fingerprints.mixed_by_joins(self.source, names, CODE, codes)
+        return fingerprints.mixed(self.source, names, CODE)
+
     def mixed_fingerprints(self) -> str | None:
         """The fingerprints that have rows of two decisions, stored, where those rows are few."""
-        if self.is_repetitive(self.everything):
+        variety = self._early_variety(self.everything)
+        if (variety or 1) < tuning.REPETITIVE_VARIETY:
             return None
-        return self._if_few(fingerprints.mixed(self.source, self.rows.attributes, CODE))
+        near_key = (variety or 0) >= tuning.NEAR_KEY_VARIETY
+        return self._if_few(self.mixed_keys(self.everything, near_key=near_key))
 
     def _if_few(self, chosen: exp.Select) -> str | None:
         """Keys, stored; None if they have so many rows that picking those out would not pay."""

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from roughsql.theory.chain import Chain, Rows
 from roughsql.trees.build import (
     Node,
     Term,
@@ -21,6 +22,7 @@ from roughsql.trees.build import (
     op,
     select,
     total,
+    union_all,
     varies,
 )
 
@@ -30,7 +32,7 @@ def keyed(source: str | Node, attributes: Sequence[str], *columns: str) -> exp.S
 
 
 def sample(
-    source: str | Node, columns: Sequence[str], by: Sequence[str], stride: int
+    source: str | Node, columns: Sequence[str], by: Sequence[str], stride: Term
 ) -> exp.Select:
     """About one class of U/`by` in `stride`, each whole, whatever the row order."""
     chosen = op(exp.EQ, op(exp.Mod, fingerprint(by), stride), 0)
@@ -58,8 +60,31 @@ def mixed(source: str, attributes: Sequence[str], label: str) -> exp.Select:
     return select("key", n, source=rows, group=["key"], having=varies(label))
 
 
+def mixed_by_joins(source: str, attributes: Sequence[str], code: str, codes: int) -> exp.Select:
+    """The same as `mixed`, for a label in range(`codes`), with no group for every class.
+
+    A key with two labels has one in each half of the range, or two in the same half.
+    """
+    chain = Chain(Rows(source, (), ()))
+    rows = chain.step("labelled", keyed(source, attributes, code))
+
+    def within(labels: range) -> Node:
+        return op(exp.And, op(exp.GTE, code, labels.start), op(exp.LT, code, labels.stop))
+
+    def straddling(labels: range) -> list[exp.Query]:
+        if len(labels) < 2:
+            return []
+        low, high = labels[: (len(labels) + 1) // 2], labels[(len(labels) + 1) // 2 :]
+        also_high = among("key", select("key", source=rows, where=within(high)))
+        both = select("key", source=rows, where=op(exp.And, within(low), also_high))
+        return [both, *straddling(low), *straddling(high)]
+
+    found = among("key", union_all(straddling(range(codes))))
+    return chain.finish(select("key", named(count(), "n"), source=rows, where=found, group=["key"]))
+
+
 def tally(keys: str) -> exp.Select:
-    """How many keys or cells there are, and their `n` rows in all."""
+    """How many keys or tallies there are, and their `n` rows in all."""
     return select(named(count(), "classes"), named(coalesce(total("n"), 0), "n"), source=keys)
 
 

@@ -39,6 +39,7 @@ class DuckDB(Engine):
     name = "DuckDB"
     dialect = printed_dialect = "duckdb"
     failures = (duckdb.Error, RuntimeError)
+    prefers_joins = True  # they take half the time
     max_stacked = Engine.max_columns
 
     def __init__(

@@ -10,7 +10,7 @@ import oracle
 import polars as pl
 import pytest
 from click.testing import CliRunner
-from conftest import DATA, THOROUGH, needs_data
+from conftest import DATA, THOROUGH, after_each_query, needs_data
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from tables import AWKWARD, NAMES, tables
@@ -251,6 +251,27 @@ def test_rows_that_differ_in_a_column_left_out_are_no_copies():
     zips = [n // 2 for n in range(200)]
     rows = {"id": list(range(200)), "zip": zips, "city": [z // 10 for z in zips]}
     assert list(map(str, roughsql.table(rows, exclude=["id"]).dependencies())) == ["zip → city"]
+
+
+def skewed(rows, width):
+    """Nearly constant columns, of which the third follows from the first two but for 5 rows."""
+    random = np.random.default_rng(0)
+    columns = {f"x{n}": random.geometric(0.9, rows) for n in range(width)}
+    columns["x2"] = (columns["x0"] + columns["x1"]) % 3 + (np.arange(rows) < 5)
+    many = {"text": random.integers(6, size=rows).astype(str), "id": np.arange(rows) // 3}
+    return pl.DataFrame(columns | many)
+
+
+def test_roll_ups_rule_out_only_what_fails(engine, monkeypatch):
+    frame, queries = skewed(1_500, 3 if engine.name == "spark" else 12), []
+    with roughsql.table(frame) as table:
+        expected = table.dependencies().dependencies
+    monkeypatch.setattr(search_tuning, "CAPACITY", 400)
+    with engine.table(frame, None) as table, after_each_query(queries.append):
+        found = table.dependencies()
+    assert found.dependencies == expected
+    assert (("x0", "x1"), "x2", 5) in [(each.left, each.right, each.violating) for each in found]
+    assert len(queries) < 120  # there are 91 left sides of two columns, and 12 right sides for each
 
 
 def test_row_order_changes_nothing(embedded, monkeypatch):

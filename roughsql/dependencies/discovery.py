@@ -60,7 +60,8 @@ def telling_dependencies(
     table = Sampled(data, [*attributes, *data.decisions], trees.signed)
     table.budget = budget
     errors, longest = Errors(table, error, _copies(data, table)), min(max_size, len(attributes))
-    levels = Levels(errors, *_sides(data, attributes), skip_near_keys=True)
+    lefts, rights = _sides(data, attributes)
+    levels = Levels(errors, lefts, rights, skip_near_keys=True)
     constant, best, stand_ins, finished = list[int](), list[Found](), dict[int, int](), False
     with suppress(Exhausted):
         constant.extend(each.right for each in levels.of(0))
@@ -70,7 +71,7 @@ def telling_dependencies(
                 # Shorter left sides must all be known, to tell which longer ones are minimal.
                 if size == longest > 1 and len(best) > limit:
                     best = sorted(best, key=Found.rank)[: limit + 1]
-                    errors.require(best[-1].strength)
+                    errors.require(best[-1].strength, rights)
             if size == 1:
                 stand_ins = _interchangeable(best)
                 levels.leave_out(stand_ins)

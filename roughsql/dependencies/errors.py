@@ -7,13 +7,15 @@ out by the sample, or by a part of the table, and only the others are counted on
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
 from roughsql.dependencies import trees, tuning
+from roughsql.dependencies.counters import Counters
 from roughsql.dependencies.sample import Sampled
 from roughsql.search.encoding import densify
 from roughsql.search.hitting_sets import mask
@@ -51,21 +53,33 @@ class Errors:
         self.table, self.engine = table, table.engine
         self._originals = table.size - copies
         self.allowed = math.floor(error * table.size)  # violating rows
+        self._stricter: dict[int, int] = {}  # the same for some right sides: see `require`
         self._parts: dict[int, str] = {}  # of the table, by stride
         self._residues: dict[int, tuple[str, int] | None] = {}  # by column
         self._fits: dict[tuple[frozenset[int], int], Fit] = {}
+
+    @cached_property
+    def counters(self) -> Counters:
+        return Counters.of(self.table)
 
     def holding(self, left: Collection[int], rights: Sequence[int]) -> list[int]:
         """Those of `rights` that `left` determines within the error."""
         if rights and not self.table.whole:
             rights = self._possible_on_the_table(left, rights)
-        fits = zip(rights, self.fits(left, rights), strict=True)
-        return [right for right, fit in fits if fit.violating <= self.allowed]
+        return self.within(rights, [fit.violating for fit in self.fits(left, rights)])
+
+    def within(self, rights: Iterable[int], violating: Iterable[float]) -> list[int]:
+        """Those of `rights` that may have so many violating rows."""
+        pairs = zip(rights, violating, strict=True)
+        return [a for a, rows in pairs if rows <= self._most(a)]
+
+    def _most(self, right: int) -> int:
+        return self._stricter.get(right, self.allowed)
 
     def possible(self, left: Collection[int], rights: Sequence[int]) -> list[int]:
         """Those of `rights` that the sample does not rule out."""
         bounds, _ = self._sampled_bounds(left, rights)
-        return [a for a, bound in zip(rights, bounds, strict=True) if bound <= self.allowed]
+        return self.within(rights, bounds)
 
     def doubt(self, left: Collection[int], rights: Sequence[int]) -> float:
         """How unlikely `left` is to determine any of `rights`, from 0 to 1, by the sample."""
@@ -91,13 +105,16 @@ class Errors:
             return False
         return self._strength(fit, found.right, self._originals) >= tuning.TELLING_STRENGTH
 
-    def require(self, strength: float) -> None:
+    def require(self, strength: float, rights: Iterable[int]) -> None:
         """From now on, what is surely weaker than this counts as not holding.
 
-        Violating rows never exceed the impurity, which is at most (1 − μ⁺) × n.
+        Violating rows never exceed the impurity, which is at most 1 − μ⁺ times that of the right
+        side alone.
         """
         share = 1 - strength + 10**-STRENGTH_PLACES
-        self.allowed = min(self.allowed, math.floor(share * self.table.size))
+        for a in rights:
+            [alone] = self.fits((), [a])
+            self._stricter[a] = min(self.allowed, math.floor(share * alone.impurity))
 
     def _strength(self, fit: Fit, right: int, rows: int) -> float:
         """μ⁺: the share of the right side's impurity that is removed, less what chance removes."""
@@ -147,13 +164,32 @@ class Errors:
         pairs = table.size * min(tuning.PAIRED_SHARE, classmates / 2)
         # For each right side, the violations that the table should show, over those allowed.
         differing, paired = self._sampled_bounds(left, rights)
-        margins = [pairs * (n + 1) / (paired + 2) / (self.allowed + 1) for n in differing]
-        if easy := [margin for margin in margins if margin >= tuning.WORTHWHILE_MARGIN]:
-            stride = int(min(*easy, table.stored / table.capacity))
-            rights = self._within_bounds(left, rights, pieces, stride) if stride > 1 else rights
-        if pairs > self.allowed and len(rights) > tuning.MEASURED_AT_ONCE:
-            rights = self._within_bounds(left, rights, pieces, 1)
+        shown = (pairs * (n + 1) / (paired + 2) for n in differing)
+        margins = [n / (self._most(a) + 1) for a, n in zip(rights, shown, strict=True)]
+        easy = {a: m for a, m in zip(rights, margins, strict=True) if m >= tuning.WORTHWHILE_MARGIN}
+        if easy and (stride := int(min(*easy.values(), table.stored / table.capacity))) > 1:
+            left_over = self._within_bounds(left, [*easy], pieces, stride)
+            rights = [a for a in rights if a in left_over or a not in easy]
+        if len(rights) > tuning.MEASURED_AT_ONCE and pairs > min(map(self._most, rights)):
+            rights = self._within_counts(left, rights)
         return rights
+
+    def _within_counts(self, left: Collection[int], rights: Sequence[int]) -> list[int]:
+        """Those of `rights` that their counters, over the whole table, do not rule out."""
+        counters, names = self.counters.only(rights), self.table.names(left)
+        if not counters.lots:
+            return list(rights)
+        self.table.start_pass()
+        summed = counters.summed(counters.counted(self._residue(left)[0], names), names)
+        [bounds] = self.engine.rows(counters.bounds_query(summed))
+        return self.within_counters(rights, counters, bounds)
+
+    def within_counters(
+        self, rights: Sequence[int], counters: Counters, bounds: Iterable[float]
+    ) -> list[int]:
+        """Those of `rights` that the `bounds` from some counters do not rule out."""
+        known = dict(zip(counters.lots, bounds, strict=True))
+        return self.within(rights, [known.get(a, 0) for a in rights])
 
     def _within_bounds(
         self, left: Collection[int], rights: Sequence[int], pieces: int, stride: int
@@ -171,7 +207,7 @@ class Errors:
             source, pieces, stride = self._parts[stride], odd, 1
         query = trees.mixed_pieces(source, table.names(left), rights, pieces, stride)
         [bounds] = self.engine.rows(query)
-        return [a for a, n in zip(rights, bounds, strict=True) if n <= self.allowed]
+        return self.within(rights, bounds)
 
     def _residue(self, left: Collection[int]) -> tuple[str, int]:
         """A relation with every row that has a classmate, and how many stored rows it lacks.

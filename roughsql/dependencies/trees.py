@@ -47,14 +47,14 @@ def signed(source: str | Node, attributes: Sequence[str], *more: str) -> exp.Sel
     """As `salted`, with a *signature*: a few bits of each value's fingerprint, packed in words."""
     fields: dict[str, list[Node]] = {}
     for a, name in enumerate(attributes):
-        word, bits = _field(a)
+        word, bits = signature_field(a)
         fields.setdefault(word, []).append(bigint(op(exp.BitwiseAnd, fingerprint([name]), bits)))
     words = (named(fold(exp.Add, parts), word) for word, parts in fields.items())
     step = select(*attributes, *more, *words, source=source)
     return select(*attributes, *more, *fields, named(fingerprint(list(fields)), SALT), source=step)
 
 
-def _field(a: int) -> tuple[str, int]:
+def signature_field(a: int) -> tuple[str, int]:
     """The word of a signature that holds an attribute, and the mask of its bits."""
     word, place = divmod(a, FIELDS_A_WORD)
     return f"signature_{word}", (2**FIELD_BITS - 1) << place * FIELD_BITS
@@ -146,7 +146,7 @@ def mixed_pieces(
     A piece's least and greatest signature are those of two rows. Where they differ, one of the two
     violates. Fingerprints that collide only lower the bound.
     """
-    words = sorted({_field(a)[0] for a in rights})
+    words = sorted({signature_field(a)[0] for a in rights})
     piece = named(op(exp.Mod, SALT, pieces), "piece")
     where = op(exp.EQ, op(exp.Mod, fingerprint(left), stride), 0) if stride > 1 else None
     part = select(*left, *words, "n", piece, source=source, where=where)
@@ -159,7 +159,7 @@ def mixed_pieces(
     )
 
     def bound(a: int) -> Node:
-        word, bits = _field(a)
+        word, bits = signature_field(a)
         low, high = (op(exp.BitwiseAnd, f"{word}_{end}", bits) for end in ("low", "high"))
         return named(coalesce(total_if(op(exp.NEQ, low, high), "lightest"), 0), f"n_{a}")
 

@@ -61,6 +61,13 @@ PIECE_ROWS = 3  # a class is cut into pieces of this size, each of which may sho
 # part of the table, at the risk that it rules nothing out.
 PAIRED_SHARE = 0.2
 WORTHWHILE_MARGIN = 3  # a part is tried only if at most 1/3 of the table should do
+LOTS = 4  # a power of two, for a right side's values: more give closer bounds, and more to sum
 MEASURED_AT_ONCE = 2  # for so few right sides, counting is cheaper than a bound from every row
 RESIDUE_SHARE = 1 / 3  # of the table: a column's residue is stored if it is no larger
 RESIDUE_PAIRS = 0.05  # pairs for each row: with fewer, errors are counted on the residue alone
+
+# Roll-ups, each of which rules out the dependencies of many left sides.
+
+ROLLUP_CLASSES = 0.5  # of the working set's capacity: more take fewer queries, and longer to add up
+LEAST_GROWTH = 1.1  # in classes, that a column is taken to bring, however constant it seems
+COUNTED_SHARE = 0.75  # of the error: a column that seems to vary less is taken for a constant

@@ -218,6 +218,7 @@ def test_is_reduct_says_why_not(embedded, tiny_working_set, preserve):
 
 @pytest.mark.parametrize("capacity", [4, 1000])
 def test_significance(engine, monkeypatch, capacity):
+    monkeypatch.setattr(tuning, "MANY_VALUES", 2)  # so some are scored alone, and some together
     monkeypatch.setattr(tuning, "CAPACITY", capacity)
 
     @for_tables(engine, 20)

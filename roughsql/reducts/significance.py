@@ -8,9 +8,8 @@ from roughsql.common.arguments import call
 from roughsql.common.progress import progress
 from roughsql.reducts.analysis import Analysis
 from roughsql.reducts.scores import AttributeScore, Significance
-from roughsql.search import reduct
+from roughsql.search import reduct, tuning
 from roughsql.search.label_judge import LabelJudge
-from roughsql.search.universe import Universe
 from roughsql.theory import measures
 
 
@@ -19,7 +18,7 @@ def significance(analysis: Analysis, scored: Sequence[Column]) -> Significance:
     wanted = analysis.positions(scored)
     core = [a for a in reduct.core(judge) if a in wanted]
     losses, full = _losses(judge, core), judge.positive_rows()
-    alone = _alone(judge.table, wanted, beta)
+    alone = _alone(judge, wanted, beta)
     scores = tuple(
         AttributeScore(
             analysis.attributes[a].name,
@@ -51,7 +50,8 @@ def _losses(judge: LabelJudge, core: Sequence[int]) -> dict[int, int]:
     Only classes with two decisions can change, so one pass finds those for a group of attributes.
     """
     everything = set(judge.universe.everything)
-    found: dict[int, int] = {}
+    known = {a: judge.lost_rows(everything - {a}) for a in core}
+    found = {a: lost for a, lost in known.items() if lost is not None}
     while pending := [a for a in core if a not in found]:
         progress.info("Weighing %d core attributes", len(pending))
         part, group = judge.table, pending
@@ -65,11 +65,20 @@ def _losses(judge: LabelJudge, core: Sequence[int]) -> dict[int, int]:
     return found
 
 
-def _alone(universe: Universe, attributes: Sequence[int], beta: Fraction) -> list[tuple[int, ...]]:
+def _alone(judge: LabelJudge, attributes: Sequence[int], beta: Fraction) -> list[tuple[int, ...]]:
     """For each attribute by itself: its values, and its positive, majority and single rows."""
-    batch, found = universe.engine.grouping_sets(universe.stored), []
-    for start in range(0, len(attributes), batch):
-        names = [universe.rows.attributes[a] for a in attributes[start : start + batch]]
-        rows = universe.engine.rows(measures.single_attributes(universe.rows, names, beta))
-        found += [row[1:] for row in sorted(rows)]
-    return found
+    universe, (values, sampled) = judge.table, judge.sampled_values()
+    # In a shared query, each value of an attribute takes a row with a column for all the others.
+    many = max(tuning.MANY_VALUES, tuning.MANY_VALUES_SHARE * min(sampled, judge.known()))
+    batches = [[a] for a in attributes if len(values[a]) > many]
+    shared = [a for a in attributes if len(values[a]) <= many]
+    size = universe.engine.grouping_sets(universe.stored)
+    batches += [shared[start : start + size] for start in range(0, len(shared), size)]
+    found = {}
+    for batch in batches:
+        names = [universe.rows.attributes[a] for a in batch]
+        for n, *counts in universe.engine.rows(
+            measures.single_attributes(universe.rows, names, beta)
+        ):
+            found[batch[n]] = tuple(counts)
+    return [found[a] for a in attributes]

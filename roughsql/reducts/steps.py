@@ -8,7 +8,6 @@ from roughsql.reducts.results import Reduct, Step
 from roughsql.search import tuning
 from roughsql.search.partition import Partition
 from roughsql.theory import measures
-from roughsql.theory.labels import Labelling
 
 
 def described(
@@ -47,15 +46,14 @@ def _gammas(
 ) -> list[float]:
     """γ with no attribute, the first, the first two, …; none if that takes an unwanted query."""
     judge, size = analysis.judge, analysis.universe.size
-    # The working set holds every conflict of the last steps, so only the others need the engine.
-    pawlak = analysis.labelling == Labelling()
-    unknown = sum(not (pawlak and judge.is_settled(chosen[:n])) for n in range(len(partitions)))
+    # The judge holds every conflict of the last steps, so only the first ones need the engine.
+    losses = [judge.lost_rows(chosen[:n], mixed) for n, mixed in enumerate(partitions)]
+    unknown = losses.count(None)
     if unknown and not measure_steps:
         return []
     measure = measures.positive_rows(analysis.goal.beta)
     early = by_prefix(analysis, chosen[: unknown - 1], measure) if unknown else []
-    late = [judge.positive_rows() - mixed.consistent_rows() for mixed in partitions[unknown:]]
-    return early + [rows / size for rows in late]
+    return early + [(judge.positive_rows() - lost) / size for lost in losses if lost is not None]
 
 
 def with_measured_steps(analysis: Analysis, found: Reduct) -> Reduct:

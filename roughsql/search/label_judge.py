@@ -98,11 +98,19 @@ class LabelJudge(Judge):
 
     def loosened(self, attributes: Iterable[int], spare: Sequence[int]) -> set[int]:
         """`attributes` without as many of `spare` as should still leave few rows in conflict."""
-        return self._planner.loosened(attributes, spare, self._planner.table)
+        few = self._planner.table.size // tuning.RESIDUE_PART
+        return self._planner.forecast.loosened(attributes, spare, few)
 
-    def is_settled(self, attributes: Collection[int]) -> bool:
-        """Whether the working set holds all of a set's classes with two labels."""
-        return self._proof.is_settled(attributes)
+    def lost_rows(self, attributes: Collection[int], mixed: Partition | None = None) -> int | None:
+        """|POS(C)| − |POS(`attributes`)| at β = 1, where the working set holds all those rows.
+
+        `mixed` is the set's partition, if the caller has it.
+        """
+        if self.labelling != Labelling() or not self._proof.is_settled(attributes):
+            return None
+        granules = (mixed or Partition.of(self._seen, attributes)).granules
+        low, high = self._seen.decisions[:, granules]
+        return int(self._seen.sizes[granules][low == high].sum())
 
     def rows_known(self) -> int:
         return int(self._seen.sizes.sum())

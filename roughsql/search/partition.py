@@ -38,11 +38,6 @@ class Partition:
         values = len(self.seen.dictionaries[a].values)
         return self._grouped_by(self.classes * values + self.seen.codes[a, self.granules])
 
-    def consistent_rows(self) -> int:
-        """The rows in these classes whose granule has one decision."""
-        low, high = self.seen.decisions[:, self.granules]
-        return int(self.seen.sizes[self.granules][low == high].sum())
-
     def costs(self, heuristic: Heuristic, candidates: list[int]) -> tuple[Numbers, list[int]]:
         """The cost of each candidate that splits some class, and those candidates."""
         step = max(1, tuning.VALUES_AT_ONCE // len(self.granules))

@@ -3,7 +3,7 @@
 Nothing here can change a verdict. It only chooses among the steps of a `Proof`.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from roughsql.common.progress import progress
 from roughsql.search import clues, sampling, tuning
@@ -58,7 +58,8 @@ class Planner:
             # If the last pass left no smaller residue, another group would not either.
             spare = [b for b in upcoming if b not in base.attributes and base is not last_base]
             spare = [b for b in spare if self._awaits(frozenset(attributes) - {b}, base)]
-            shared = frozenset(self.loosened(rest, self.forecast.dealt([a, *spare])[1:], base))
+            spare = self.forecast.dealt([a, *spare])[1:]
+            shared = frozenset(self.forecast.loosened(rest, spare, base.size // tuning.GROUP_PART))
             if shared in (rest, base.attributes):
                 self.investigate(rest, 1 + self.usual_fetch // tuning.WITNESS_PART)
             else:
@@ -66,10 +67,6 @@ class Planner:
                 self.investigate(shared, wanted, tuning.SHARED_RESIDUE_PART)
             last_base = base
         return verdict
-
-    def loosened(self, attributes: Iterable[int], spare: Sequence[int], base: Residue) -> set[int]:
-        """`attributes` without as many of `spare` as should still leave a small residue."""
-        return self.forecast.loosened(attributes, spare, base.size // tuning.GROUP_PART)
 
     # The `Advice` that searches are given.
 

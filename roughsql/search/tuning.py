@@ -87,6 +87,8 @@ FIRST_BATCH, LARGEST_BATCH = 16, 2_048  # candidates screened together: less ove
 
 SUBSETS_A_QUERY = 48  # measured together: fewer round trips, but a longer time to plan …
 ROWS_A_QUERY = 2_000_000  # … and all their groups in memory at once, from at most so many rows
+MANY_VALUES = 200  # an attribute with more, and …
+MANY_VALUES_SHARE = 0.4  # … more than this share of the sample, is scored by a query of its own
 DECISIONS_A_FETCH = 256  # decoded at once: a continuous decision has as many as the table has rows
 LARGE_TABLE = 500_000  # rows, from which on a look at the first ones is worth its query
 EARLY_ROWS = 10_000  # how many that look takes

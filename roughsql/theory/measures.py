@@ -70,6 +70,11 @@ def single_attributes(rows: Rows, attributes: Sequence[str], beta: Fraction) -> 
     """In one scan, for each attribute alone: its position, its classes, and its positive,
     majority and single rows.
     """
+    if len(attributes) == 1:
+        chain = Chain(rows)
+        return chain.finish(
+            select(named(0, "subset"), *_scores(beta), source=classes(chain, attributes))
+        )
     which = case(
         *(
             (op(exp.EQ, exp.Grouping(expressions=nodes([name])), 0), position)
@@ -83,14 +88,14 @@ def single_attributes(rows: Rows, attributes: Sequence[str], beta: Fraction) -> 
     sets = [exp.Tuple(expressions=nodes([name, rows.decision])) for name in attributes]
     tallies.set("group", exp.Group(expressions=[exp.GroupingSets(expressions=sets)]))
     chain = Chain(replace(rows, source=tallies, weight="m"))
-    return chain.finish(
-        select(
-            "subset",
-            named(count(), "classes"),
-            named(total_if(in_lower("majority_size", "size", beta), "size"), "positive"),
-            named(total("majority_size"), "majority"),
-            named(_alone(), "n"),
-            source=classes(chain, ["subset", *attributes], carried=["subset"]),
-            group=["subset"],
-        )
-    )
+    step = classes(chain, ["subset", *attributes], carried=["subset"])
+    return chain.finish(select("subset", *_scores(beta), source=step, group=["subset"]))
+
+
+def _scores(beta: Fraction) -> list[Node]:
+    return [
+        named(count(), "classes"),
+        named(total_if(in_lower("majority_size", "size", beta), "size"), "positive"),
+        named(total("majority_size"), "majority"),
+        named(_alone(), "n"),
+    ]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from sqlglot import exp
 
 from roughsql.backends.polars import values
-from roughsql.engine.interface import GROUPING_SETS, Engine, FileFormat, Loan, exhausted
+from roughsql.engine.interface import Engine, FileFormat, Loan, exhausted
 from roughsql.engine.resources import Resources
 from roughsql.engine.worker import awaited
 from roughsql.errors import OptionError
@@ -24,6 +24,7 @@ from roughsql.trees.build import FINGERPRINT, Node, Term
 
 # Polars takes quadratic time over the branches of one CASE, and a little for each further CASE.
 CASE_BRANCHES = 16
+MOST_SETS = 8  # the same goes for grouping sets
 
 
 class Polars(Engine):
@@ -52,7 +53,7 @@ class Polars(Engine):
 
     def grouping_sets(self, rows: int) -> int:
         """Polars holds the rows of every set in memory, at about 16 bytes each."""
-        return max(1, min(GROUPING_SETS, (self.resources.memory_bytes or 2**32) // (16 * rows)))
+        return max(1, min(MOST_SETS, (self.resources.memory_bytes or 2**32) // (16 * rows)))
 
     def sql(self, tree: Node) -> str:
         for case in list(tree.find_all(exp.Case)):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from roughsql.columns.column import Column
 from roughsql.common.arguments import argument, call
+from roughsql.common.garbage import collecting_seldom
 from roughsql.common.options import Search
 from roughsql.common.text import counted
 from roughsql.reducts import subsets
@@ -54,6 +55,7 @@ def reduct(
     return replace(result, lower_bound=bound if search.shortest else None)
 
 
+@collecting_seldom()
 def reducts(
     analysis: Analysis, search: Search, keep: Sequence[Column], limit: int, ties: bool
 ) -> Reducts:
@@ -69,7 +71,7 @@ def reducts(
         candidates = subsets.SubsetSearch(analysis, budget).minimal(kept)
 
     found, stopped = collected(candidates, limit, search.timeout)
-    ordered = sorted(map(sorted, found), key=lambda chosen: (len(chosen), chosen))
+    ordered = sorted(sorted(map(sorted, found)), key=len)
     useless = _why_of_little_use(analysis, []) if ordered == [[]] and goal.monotone else []
     named, notes = tuple(map(analysis.names, ordered)), (*stopped, *useless, *analysis.notes)
     return Reducts(named, not stopped, goal.preserve, goal.beta, ties, notes)

@@ -71,6 +71,8 @@ class Hypergraph:
         Each chosen attribute must keep a *critical* edge, which it alone hits.
         """
         hit_by, forced = self.hit_by, tuple(self.forced())
+        # Not ~hit_by[a]: Python copies a negative integer each time that it is an operand of &.
+        spared_by = [self.missed([a]) for a in range(len(hit_by))]
         stack: list[tuple[tuple[int, ...], list[int], int, int]]
         stack = [(forced, [], self.missed(forced), (1 << len(hit_by)) - 1)]
         if price and price.left(forced) < 0:
@@ -87,9 +89,12 @@ class Hypergraph:
                 left = price.left(chosen)
                 choices = mask(a for a in members(choices) if price.each[a] <= left)
             for a in members(choices):
-                spared = ~hit_by[a]
-                kept = [edges & spared for edges in critical]
-                if all(kept):
+                spared, kept = spared_by[a], []
+                for edges in critical:
+                    if not (edges := edges & spared):
+                        break
+                    kept.append(edges)
+                else:
                     kept.append(missed & hit_by[a])
                     stack.append(((*chosen, a), kept, missed & spared, allowed))
                 allowed |= 1 << a

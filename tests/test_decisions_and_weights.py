@@ -4,6 +4,7 @@ import duckdb
 import oracle
 import polars as pl
 import pytest
+from conftest import after_each_query
 from tables import D, for_tables, frame, tables
 
 import roughsql
@@ -132,3 +133,15 @@ def test_each_call_counts_the_incomplete_rows_anew():
         assert table.summary().notes[0].startswith("3 of 5 rows")
         connection.execute("INSERT INTO t VALUES (2, NULL, 10)")
         assert table.summary().notes[0].startswith("13 of 15 rows")
+
+
+def test_weights_are_checked_once_in_each_call():
+    connection, queries = duckdb.connect(), []
+    connection.execute("CREATE TABLE t AS SELECT n % 3 a, n % 2 d, 1 w FROM range(60) r(n)")
+    with roughsql.table("t", "d", weight="w", connection=connection) as table:
+        with after_each_query(queries.append):
+            table.analyze()
+        assert sum("fractional" in query for query in queries) == 1
+        connection.execute("UPDATE t SET w = -1 WHERE a = 0")
+        with pytest.raises(SourceError, match="negative"):
+            table.analyze()

@@ -19,7 +19,7 @@ def counts(weight: str) -> Node:
 
 
 def check_weights(source: Source, weight: Column, *, whole: bool) -> None:
-    """Refuse a weight that is no number of rows. It reads that one column."""
+    """Refuse a weight that is no number of rows. It reads that one column, once in a call."""
     name = f"The weight {weight.name!r}"
     if weight.kind not in NUMBERS:
         raise SourceError(f"{name} must hold numbers, but it holds {weight.kind} values.")
@@ -33,7 +33,7 @@ def check_weights(source: Source, weight: Column, *, whole: bool) -> None:
         "total": exp.Sum(this=build.column("n")),
     }
     query = build.select(*map(build.named, figures.values(), figures), source=numbers)
-    [(unusable, fractional, total)] = source.engine.rows(query)
+    [(unusable, fractional, total)] = source.engine.rows_once(query)
     if unusable:
         raise SourceError(f"{name} is negative, infinite or missing in {unusable:,} of the rows.")
     if whole and fractional:

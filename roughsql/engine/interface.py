@@ -60,6 +60,7 @@ class Engine(ABC):
         self.cleanup = ExitStack()  # unwound by close()
         self._relations: list[str] = []
         self.analysing = False
+        self._known: dict[str, list[tuple[Any, ...]]] = {}  # see `rows_once`
         self.owned_files: dict[str, Path] = {}  # by the relation that each is deleted with
         self.demand = Demand()  # an engine that reads remote files must show it each query
         self._followed: dict[str, exp.Query] = {}  # see `follow`
@@ -151,6 +152,14 @@ class Engine(ABC):
         [(n,)] = self.rows(select(count(), source=source))
         return int(n)
 
+    def rows_once(self, query: exp.Query) -> list[tuple[Any, ...]]:
+        """`rows`, for a query on the source that one analysis may ask several times."""
+        if not self.analysing:
+            return self.rows(query)
+        if (text := query.sql()) not in self._known:
+            self._known[text] = self.rows(query)
+        return self._known[text]
+
     def any(self, source: str | Node, where: Node | None = None) -> bool:
         """Whether a relation or a query has a row that meets the condition."""
         return bool(self.rows(select(1, source=source, where=where, limit=1)))
@@ -228,6 +237,8 @@ class Engine(ABC):
             scope.callback(setattr, self, "analysing", self.analysing)
             scope.callback(self._drop_all_but, set(self._relations))
             self.analysing = True
+            if outermost:
+                scope.callback(self._known.clear)
             if outermost and self._copy_source and (copy := self._copy_source()):
                 source, query = next(iter(self._followed.items()))
                 scope.callback(despite_interrupts, self._restore_views)

@@ -9,10 +9,11 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from conftest import DATA, needs_data
+from conftest import DATA, after_each_query, needs_data
 
 import roughsql
 from roughsql.explain import sample
+from roughsql.search import tuning
 
 ENDS = {"above": operator.gt, "at_least": operator.ge, "at_most": operator.le, "below": operator.lt}
 
@@ -408,3 +409,20 @@ def test_named_rows_that_look_alike_and_sometimes_disagree_are_separate_cases():
     assert "taken for copies" in " ".join(explained(frame).notes)
     found = explained(frame.with_columns(tail=pl.format("N{}", pl.int_range(2000))))
     assert found.attributes[0] == "model" and found.auc > 0.8 and not found.notes
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_rows_that_repeat_are_read_once_to_the_same_answer(engine, monkeypatch, weight):
+    if engine.name == "spark" and weight:
+        pytest.skip("one is enough")
+    random = np.random.default_rng(0)
+    a, b, w = random.integers(1, 5, (3, 3_000))
+    d = (a > 2) ^ (random.random(3_000) < 0.1)
+    frame = pl.DataFrame({"a": a, "price": [f"${n}.50" for n in b], "w": w, "d": d})
+    with engine.table(frame, weight=weight) as table:
+        expected, queries = table.explain().to_dict(), []
+        monkeypatch.setattr(tuning, "LARGE_TABLE", 0)
+        with after_each_query(queries.append):
+            assert table.explain().to_dict() == expected
+    assert expected["rules"]
+    assert any("SUM(n)" in query for query in queries)

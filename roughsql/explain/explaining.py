@@ -16,7 +16,7 @@ from roughsql.dataset.weights import check_weights
 from roughsql.explain.points import Patterns, fitted, unpacked
 from roughsql.explain.question import COMMONEST, Question, ask, meets, text_of, unknown_rows
 from roughsql.explain.result import Explanation, Outcome, ScoredRule
-from roughsql.explain.sample import steady
+from roughsql.explain.sample import Labelled, steady
 from roughsql.explain.study import LEAK, Findings, Study, alike
 from roughsql.rules.condition import Condition
 from roughsql.rules.training import Training
@@ -49,7 +49,7 @@ def explain(
 
     progress.info("Counting the rules on the whole table")
     outcomes, rules = [], []
-    for n, patterns in enumerate(_counted(question, premises)):
+    for n, patterns in enumerate(_counted(study.labelled, premises)):
         # Points are pulled towards 0 by so much evidence, whatever the unit of the weights.
         scale = max(learned.cases, study.rows) / size
         points = fitted(Patterns(patterns.design, patterns.hits * scale, patterns.misses * scale))
@@ -100,14 +100,14 @@ def _without_leaks(study: Study, quotas: Sequence[int]) -> Findings:
     return findings
 
 
-def _counted(question: Question, premises: Sequence[Sequence[Premise]]) -> Iterator[Patterns]:
+def _counted(labelled: Labelled, premises: Sequence[Sequence[Premise]]) -> Iterator[Patterns]:
     """For each outcome, the table's rows by the rules that they meet. Few rules take one pass."""
     batches: list[list[int]] = [[]]
     for n, own in enumerate(premises):
         if sum(len(premises[m]) for m in batches[-1]) + len(own) > MOST_RULES:
             batches.append([])
         batches[-1].append(n)
-    data, labelled = question.data, question.labelled()
+    data = labelled.data
     for batch in batches:
         every = [premise for n in batch for premise in premises[n]]
         flags = [build.case((meets(data, p), 1 << n), otherwise=0) for n, p in enumerate(every)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from roughsql.dataset.dataset import Dataset
 from roughsql.explain.ends import Floats
 from roughsql.explain.features import Indexes
 from roughsql.explain.values import Values
+from roughsql.search.universe import is_repetitive
 from roughsql.trees import build
 from roughsql.trees.build import Node, named, op, select
 
@@ -46,8 +47,11 @@ class Labelled:
     data: Dataset
     label: Node
     where: Node | None
+    stored: str | None = None  # the same rows as `tallies`: see `collapsed`
 
     def rows(self, *items: Node | str) -> exp.Select:
+        if self.stored:
+            return select(*items, "label", "n", "size", source=self.stored)
         weight = self.data.weight
         size = [named(build.cast(weight.key, exp.DType.DOUBLE), "size")] if weight else []
         label, where = named(self.label.copy(), "label"), self.where and self.where.copy()
@@ -55,8 +59,20 @@ class Labelled:
 
     def totals(self) -> list[Node]:
         """Aggregates over `rows`: their number `n`, and their weight `size`."""
-        size = exp.Sum(this=build.column("size")) if self.data.weight else build.count()
-        return [named(build.bigint(build.count()), "n"), named(size, "size")]
+        n = build.total("n") if self.stored else build.bigint(build.count())
+        size = exp.Sum(this=build.column("size")) if self.data.weight else n.copy()
+        return [named(n, "n"), named(size, "size")]
+
+    def tallies(self, keys: Sequence[str], where: Node | None = None) -> exp.Select:
+        group = [*keys, "label"]
+        return select(*group, *self.totals(), source=self.rows(*keys), where=where, group=group)
+
+    def collapsed(self, keys: Sequence[str], rows: int) -> Labelled:
+        """Where most of the `rows` repeat, their tallies are stored, and read from then on."""
+        engine = self.data.engine
+        if not is_repetitive(engine, self.data.relation, keys, rows):
+            return self
+        return replace(self, stored=engine.materialise(self.tallies(keys)))
 
     def sizes(self) -> tuple[Floats, Floats]:
         """The rows of each label, and their weight."""
@@ -80,24 +96,20 @@ def draw(labelled: Labelled, columns: Sequence[Column], rows: Floats, sizes: Flo
     quotas = _quotas(rows, len(columns))
     rates = quotas / np.maximum(rows, 1)
 
-    def tallies(where: Node | None) -> exp.Select:
-        group, source = [*keys, "label"], labelled.rows(*keys)
-        return select(*group, *labelled.totals(), source=source, where=where, group=group)
-
     def fetched(query: exp.Select) -> tuple[list[NDArray[Any]], Indexes, Floats, Floats]:
         *arrays, label, n, size = labelled.data.engine.arrays(query)
         return arrays, np.asarray(label, np.intp), np.asarray(n, np.float64), steady(size)
 
     whole = (rates == 1).all()
     lottery = None if whole else _lottery(keys, _by_label(np.ceil(rates * SLOTS)))
-    arrays, labels, n, weights = fetched(tallies(lottery))
+    arrays, labels, n, weights = fetched(labelled.tallies(keys, lottery))
     shares = weights / rates[labels]
     if not whole and _is_lumpy(labels, shares, quotas, sizes, rates < 1):
         # Equal rows are drawn together, so that a large tally was hit or missed by luck. Group
         # first, which costs more, and give each tally a chance in proportion to its weight.
         rates = np.where(rates < 1, quotas / np.maximum(sizes, 1e-300), 1e200)
         lottery = _lottery(keys, op(exp.Mul, "size", _by_label(rates * SLOTS)))
-        drawn = select(*keys, "label", "n", "size", source=tallies(None), where=lottery)
+        drawn = select(*keys, "label", "n", "size", source=labelled.tallies(keys), where=lottery)
         arrays, labels, n, weights = fetched(drawn)
         shares = np.maximum(weights, 1 / rates[labels])
     values = [Values.of(column, array) for column, array in zip(columns, arrays, strict=True)]

@@ -17,7 +17,7 @@ from roughsql.explain.evidence import Evidence
 from roughsql.explain.features import Draft, Feature
 from roughsql.explain.learning import Learned, learn
 from roughsql.explain.question import Question, in_order
-from roughsql.explain.sample import draw
+from roughsql.explain.sample import Sample, draw
 from roughsql.explain.values import Values
 from roughsql.rules.condition import Condition
 from roughsql.search.budget import Budget
@@ -39,22 +39,27 @@ class Study:
     ) -> None:
         self.question, self.attributes, self.keep = question, attributes, keep
         progress.info("Drawing a sample")
-        labelled = question.labelled()
-        rows, self.sizes = labelled.sizes()
+        rows, self.sizes = question.labelled().sizes()
         for n, target in enumerate(question.targets):
             if n >= len(rows) or not rows[n]:
                 common = ", ".join(shown(other.value) for other in question.others[:8])
                 hint = f" The commonest values are {common}." if common else ""
                 raise OptionError(f"No row has {target}.{hint}")
         self.rows = int(rows.sum())
-        sample = draw(labelled, alike(question.data, attributes), rows, self.sizes)
+
+        def drawn(question: Question) -> Sample:
+            columns = alike(question.data, attributes)
+            self.labelled = question.labelled().collapsed([c.key for c in columns], self.rows)
+            return draw(self.labelled, columns, rows, self.sizes)
+
+        sample = drawn(question)
         # Only the sample's likely columns are surveyed, as each costs a pass over the table.
         cuts = question.data.cuts
         likely = [v.column for v in sample.columns if v.has_digits or v.column in cuts]
         data, self.notes = in_order(question.data, likely)
         if data is not question.data:
             self.question = replace(question, data=data)
-            sample = draw(self.question.labelled(), alike(data, attributes), rows, self.sizes)
+            sample = drawn(self.question)
         self.columns: list[Values] = sample.columns
         self.set_aside: dict[int, str] = {}
         for n, values in enumerate(self.columns):

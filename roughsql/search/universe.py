@@ -112,8 +112,7 @@ class Universe:
         return found
 
     def is_repetitive(self, attributes: Iterable[int]) -> bool:
-        """Whether classes seem so few that grouping by value costs little more than a scan."""
-        return (self._early_variety(attributes) or 1) < tuning.REPETITIVE_VARIETY
+        return is_repetitive(self.engine, self.source, self.names(attributes), self.stored)
 
     def shared_fingerprints(self, attributes: Collection[int]) -> str | None:
         """Under a near-key, the fingerprints that several rows have, stored.
@@ -151,16 +150,7 @@ class Universe:
         return None
 
     def _early_variety(self, attributes: Iterable[int]) -> float | None:
-        """Classes a row, among the first rows; None if the table is too small to be worth asking.
-
-        It depends on the row order, so it may only choose between ways to the same answer.
-        """
-        if self.stored < tuning.LARGE_TABLE or not (names := self.names(attributes)):
-            return None
-        return (
-            self.engine.count(fingerprints.among_first(self.source, names, tuning.EARLY_ROWS))
-            / tuning.EARLY_ROWS
-        )
+        return _early_variety(self.engine, self.source, self.names(attributes), self.stored)
 
     def without_singletons(self, attributes: Collection[int]) -> Universe:
         """The table, less some or all of the rows that are a class of their own."""
@@ -217,6 +207,22 @@ class Universe:
         names = self.names(attributes)
         found = self.engine.materialise(fingerprints.mixed(self.source, names, CODE))
         return fingerprints.members(self.source, self.columns, names, found)
+
+
+def is_repetitive(engine: Engine, source: str, names: Sequence[str], rows: int) -> bool:
+    """Whether classes seem so few that grouping by value costs little more than a scan."""
+    return (_early_variety(engine, source, names, rows) or 1) < tuning.REPETITIVE_VARIETY
+
+
+def _early_variety(engine: Engine, source: str, names: Sequence[str], rows: int) -> float | None:
+    """Classes a row, among the first rows; None if the table is too small to be worth asking.
+
+    It depends on the row order, so it may only choose between ways to the same answer.
+    """
+    if rows < tuning.LARGE_TABLE or not names:
+        return None
+    first = fingerprints.among_first(source, names, tuning.EARLY_ROWS)
+    return engine.count(first) / tuning.EARLY_ROWS
 
 
 def _require_countable(engine: Engine, size: int) -> None:

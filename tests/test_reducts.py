@@ -13,6 +13,7 @@ import pytest
 from tables import A, B, C, D, E, F, digits, for_tables, frame, names, positions, tables
 
 from roughsql.common.options import HEURISTICS, MONOTONE
+from roughsql.explain.columns import MOSTLY_ALONE
 from roughsql.search import enumeration, heuristics, tuning, working_set
 from roughsql.search import reduct as searches
 from roughsql.search.budget import UNLIMITED
@@ -454,11 +455,18 @@ def test_joins_find_every_pair_of_decisions(embedded, monkeypatch, tiny_working_
 
 @pytest.mark.parametrize("capacity", [4, 1000])
 def test_analyze_counts_as_summary_does(embedded, monkeypatch, capacity):
+    monkeypatch.setattr(tuning, "LARGE_TABLE", 0)  # and by its first row, it looks like a key
+    monkeypatch.setattr(tuning, "EARLY_ROWS", 1)
+    monkeypatch.setattr(tuning, "PICKED_SHARE", 1)
     monkeypatch.setattr(tuning, "CAPACITY", capacity)
 
     @for_tables(embedded, 15)
     def check(rows, beta):
         with embedded.table(frame(rows)) as table:
-            found = table.analyze(beta=beta).summary
+            overview = table.analyze(beta=beta)
+        found, chosen = overview.summary, positions(overview.reduct.attributes)
+        alone = sum(len(members) == 1 for members in oracle.partition(rows, chosen))
+        if len(chosen) == 1:
+            assert overview.only_a_key == (alone > MOSTLY_ALONE * len(rows))
         assert found.classes == len(oracle.partition(rows, oracle.everything(rows)))
         assert found.positive == len(oracle.positive(rows, oracle.everything(rows), beta))

@@ -12,7 +12,7 @@ from roughsql.reducts.analysis import Analysis
 from roughsql.report.overview import Overview
 
 WEAK_GAMMA = 0.5  # an exact result that settles a smaller share of the rows says little
-MAX_RULES = 10  # as `explain` gives by default
+EXPLAINING_RULES = 10  # as `explain` gives by default
 FEWEST_ROWS = 50  # a smaller table can spare no rows to judge an explanation by
 
 
@@ -35,7 +35,7 @@ def lead(analysis: Analysis, value: object = None) -> Lead:
     if value is None and ((is_real and not may_be_cut) or found.summary.rows < FEWEST_ROWS):
         return Lead(found, analysis)
     try:
-        explanation = explain(analysis.data, analysis.attributes, value, MAX_RULES, ())
+        explanation = explain(analysis.data, analysis.attributes, value, EXPLAINING_RULES, ())
     except OptionError:  # no rule can spell the decision's values
         if value is not None:
             raise
@@ -55,10 +55,12 @@ def lead(analysis: Analysis, value: object = None) -> Lead:
 def _exact(analysis: Analysis) -> Overview:
     from roughsql.explain import is_only_a_key
 
-    data, goal = analysis.data, analysis.goal
-    reduct = exact.reduct(analysis, Search(goal), (), None)
-    only_a_key = is_only_a_key(data, data.select(reduct.attributes))
-    return Overview(analysis.summary, exact.core(analysis), reduct, only_a_key)
+    reduct = exact.reduct(analysis, Search(analysis.goal), (), None)
+    chosen = analysis.positions(analysis.data.select(reduct.attributes))
+    # A row with no classmate under the reduct has none under all attributes, so one pass serves.
+    rest = analysis.universe.without_singletons(chosen)
+    only_a_key = is_only_a_key(analysis.universe, rest, chosen)
+    return Overview(analysis.summary(rest), exact.core(analysis), reduct, only_a_key)
 
 
 def _is_dependency(found: Overview) -> bool:

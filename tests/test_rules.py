@@ -12,6 +12,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 import duckdb
+import numpy as np
 import oracle
 import polars as pl
 import pytest
@@ -19,7 +20,7 @@ from conftest import THOROUGH
 from tables import AWKWARD, NAMES, NAN, D, for_tables, frame
 
 import roughsql
-from roughsql.rules import bitsets, classes, covering
+from roughsql.rules import classes, covering, growing
 from roughsql.trees.dialects import DIALECTS
 
 
@@ -337,7 +338,7 @@ def test_large_tables_take_the_quick_way_to_the_same_guarantees(monkeypatch, sam
     monkeypatch.setattr(covering, "MANY_CLASSES", 1)
     monkeypatch.setattr(covering, "FIRST_TRIALS", 0)
     monkeypatch.setattr(covering, "BATCH_SHARE", 1)
-    monkeypatch.setattr(bitsets, "SAMPLE", sample)
+    monkeypatch.setattr(covering, "SAMPLE", sample)
     draw = random.Random(0)
     rows = [tuple(draw.randrange(4) for _ in range(5)) for _ in range(500)]
     rows = [(*row, sum(row[:3]) % 3) for row in rows]
@@ -345,6 +346,14 @@ def test_large_tables_take_the_quick_way_to_the_same_guarantees(monkeypatch, sam
         rules = table.rules(table.attributes)
     check_figures(rules, rows)
     assert rules.accuracy == 1
+
+
+@pytest.mark.parametrize("lengths", [[1, 255, 7], [255, 256, 1, 1000]])
+def test_counts_in_bytes_do_not_overflow(lengths):
+    flags = np.ones((sum(lengths), 8), bool)
+    flags[:, 1] = False
+    expected = [[n, 0, *[n] * 6] for n in lengths]
+    assert growing._column_sums(flags, np.array(lengths)).tolist() == expected
 
 
 def test_classes_that_differ_in_one_of_many_columns_stay_apart():

@@ -18,7 +18,7 @@ from bench.jobs import Work
 from bench.jobs.explain import weka, write_arff
 
 # JRip is stopped once it has had this many times our fit, and a second: by then it has lost.
-PATIENCE = 1.25
+PATIENCE = 1.1
 
 
 def exact(path: str, decision: str, tiny: str, engine: str) -> Work:

@@ -12,8 +12,6 @@ from pyroaring import BitMap
 from roughsql.rules.classes import Classes
 
 CACHE_BYTES = 200_000_000  # for the sets of tests: with less, more of them are made again
-# The classes in a sample. More rank tests more surely, and more slowly. A count must fit in a byte.
-SAMPLE = 255
 _QUICK_TO_LIST = 16_384  # up to so many classes, it is quicker to list all than to cut out a sample
 
 
@@ -89,11 +87,11 @@ class Subset(dict[Test, "Subset"]):
         found = self[test] = Subset(self.classes & self._passing(test), self._passing)
         return found
 
-    def sample(self) -> "array[int]":
-        """Its first classes, which are a fair sample if the classes are shuffled."""
+    def sample(self, size: int) -> "array[int]":
+        """Its first classes: a fair sample if they are shuffled. The size may not vary."""
         if self._sample is None:
-            listed = self.classes if len(self.classes) <= _QUICK_TO_LIST else self.classes[:SAMPLE]
-            self._sample = listed.to_array()[:SAMPLE]
+            listed = self.classes if len(self.classes) <= _QUICK_TO_LIST else self.classes[:size]
+            self._sample = listed.to_array()[:size]
         return self._sample
 
 

@@ -19,6 +19,9 @@ from roughsql.rules.growing import Grower
 
 MAX_RULES = 100_000
 FORECAST_EVERY = 500  # rules between two estimates of how many the table will take
+# Classes on which tests are ranked. A larger sample is slower, and gives rules that are right a
+# little more often on new rows, which is what majority rules are for.
+SAMPLE, MAJORITY_SAMPLE = 255, 1_000
 # The rules of a batch are grown without knowing what the others will cover. Larger batches are
 # quicker, but their rules overlap more. So each is to cover about this share of the open classes.
 BATCH_SHARE = 1 / 24
@@ -46,7 +49,8 @@ class Covering:
 
     def __init__(self, classes: Classes, beta: Fraction | None, min_support: int) -> None:
         self.classes, self.beta, self.min_support = classes, beta, min_support
-        self.index, self.grower = Index(classes), Grower(classes)
+        self.index = Index(classes)
+        self.grower = Grower(classes, MAJORITY_SAMPLE if beta is None else SAMPLE)
         self.sizes = classes.sizes()
         self.rows = Weights(self.sizes)
         self.labels, largest = classes.majorities()

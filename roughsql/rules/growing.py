@@ -10,6 +10,8 @@ from roughsql.rules.bitsets import Subset, Test
 from roughsql.rules.classes import Classes
 
 CUTS = 15  # of an attribute, at most, are ranked. Shortening then moves a bound to any other.
+CHUNK_BYTES = 1_000_000  # compared at once: more take fewer calls, but outgrow the CPU's cache
+_BYTE = 255
 _NEARLY_NONE = 1e-12  # keeps a logarithm finite where no class of a sample passes
 
 
@@ -21,8 +23,9 @@ class Grower:
     a multiple of eight. Every class passes those.
     """
 
-    def __init__(self, classes: Classes) -> None:
-        self._classes = classes
+    def __init__(self, classes: Classes, sample: int) -> None:
+        """Tests are ranked on `sample` of the wanted classes that pass, and as many unwanted."""
+        self._classes, self._sample = classes, sample
         self._cuts = [(a, cut) for a, bins in enumerate(classes.bins) for cut in _ranked_cuts(bins)]
         columns = np.zeros((len(self._cuts) // 8 * 8 + 8, len(classes)), np.uint8)
         for column, (a, cut) in zip(columns, self._cuts, strict=False):
@@ -67,12 +70,15 @@ class Grower:
 
     def _passing(self, seeds: NDArray[np.intp], subsets: Sequence[Subset]) -> NDArray[np.float64]:
         """By seed and byte, about how many classes of the seed's subset pass. None may be empty."""
-        samples = list(map(Subset.sample, subsets))
+        samples = [subset.sample(self._sample) for subset in subsets]
         taken = np.array(list(map(len, samples)))
-        rows = self._rows.take(np.frombuffer(b"".join(samples), np.uint32), axis=0)
-        equal = rows == self._rows[seeds].repeat(taken, axis=0)
-        # Read as 64-bit words, eight bytes are added up at once.
-        counts = np.add.reduceat(equal.view(np.uint64), taken.cumsum() - taken).view(np.uint8)
+        counts = np.empty((len(seeds), self._rows.shape[1]))
+        step = max(1, CHUNK_BYTES * len(seeds) // (int(taken.sum()) * self._rows.shape[1]))
+        for start in range(0, len(seeds), step):
+            chunk = slice(start, start + step)
+            rows = self._rows.take(np.frombuffer(b"".join(samples[chunk]), np.uint32), axis=0)
+            equal = rows == self._rows[seeds[chunk]].repeat(taken[chunk], axis=0)
+            counts[chunk] = _column_sums(equal, taken[chunk])
         return np.asarray(counts * ([len(s.classes) for s in subsets] / taken)[:, None])
 
     def _test_at(self, place: int, code: int) -> Test | None:
@@ -84,6 +90,22 @@ class Grower:
         if code > last:
             return Test(attribute, code, code)
         return Test(attribute, 0, cut) if code <= cut else Test(attribute, cut + 1, last)
+
+
+def _column_sums(flags: NDArray[np.bool_], lengths: NDArray[np.intp]) -> NDArray[np.integer]:
+    """For each run of so many rows, how many are true in each column.
+
+    Read as 64-bit words, eight columns are added up at once, but each sum has only a byte. So
+    longer runs are added up in pieces.
+    """
+    words, starts = flags.view(np.uint64), lengths.cumsum() - lengths
+    if lengths.max() <= _BYTE:
+        return np.add.reduceat(words, starts).view(np.uint8)
+    is_start = np.zeros(len(flags), np.bool_)
+    is_start[starts] = is_start[::_BYTE] = True
+    [pieces] = is_start.nonzero()
+    sums = np.add.reduceat(words, pieces).view(np.uint8).astype(np.int32)
+    return np.add.reduceat(sums, pieces.searchsorted(starts))
 
 
 def _ranked_cuts(bins: int) -> list[int]:

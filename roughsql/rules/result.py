@@ -158,7 +158,7 @@ class Rules(Model):
             frame: A Polars frame with the columns that the rules test.
             engine: "duckdb" or "polars", which reads the values.
 
-        >>> rules[rules.first_matches(applicants)[0]]
+        >>> places = rules.first_matches(applicants)
         """
         conditions, premises = _numbered(rule.conditions for rule in self)
         meeting = rows_meeting(conditions, self.training, frame, engine)

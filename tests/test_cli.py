@@ -17,6 +17,7 @@ from click.testing import CliRunner
 from conftest import EMBEDDED
 
 from roughsql.cli.commands import root
+from roughsql.errors import OptionError
 
 LOANS = [str(Path(__file__).parents[1] / "examples" / "loans.csv"), "-d", "default"]
 TABLE = [*LOANS, "--exclude", "id"]
@@ -148,7 +149,14 @@ def test_bins_are_given_once_for_a_column(bins):
 def test_help_lists_every_command_under_a_purpose():
     listing = root.get_help(click.Context(root)).partition("Explain a column:")[2]
     assert all(f"\n  {name} " in listing for name in root.commands)
-    assert listing.index("Take away:") < listing.index("\n  report ")
+    order = ["  explain ", "Keys and", "  keys ", "  violations ", "  check ", "Exact rough"]
+    order += ["  analyze ", "  rules ", "  significance ", "Take away", "  report "]
+    assert sorted(order, key=lambda start: listing.index(f"\n{start}")) == order
+
+
+def test_a_file_of_checks_in_place_of_the_source_is_pointed_to_config():
+    with pytest.raises(OptionError, match="goes after --config"):
+        root.main(["check", "checks.toml"], standalone_mode=False)
 
 
 def test_an_unwritable_stdout_is_no_failed_check():

@@ -10,6 +10,7 @@ import roughsql
 from roughsql.cli import flags
 from roughsql.cli.commands import Purpose, command
 from roughsql.cli.flags import names, option
+from roughsql.common.arguments import argument
 from roughsql.common.result import Result
 from roughsql.common.source_options import SourceOptions
 from roughsql.errors import OptionError
@@ -55,6 +56,8 @@ def check(source: str | None, config: str | None, **options: Any) -> Result:
         _refuse(others, "does not go with --config: the file says what to check.")
         kept = {name: value for name, value in options.items() if name in reading}
         return _from_file(config, source, **flags.take(options, _of_a_file), **kept)
+    if source is not None and source.lower().endswith(".toml") and not options["decision"]:
+        raise OptionError(f"A file of checks goes after --config: {argument('config', source)}.")
     _refuse(_of_a_file, "needs --config.")
     if source is None or not options["decision"]:
         raise click.UsageError(

@@ -33,6 +33,14 @@ class Purpose(Enum):
     TAKE_AWAY = "Take away"
 
 
+# Under their headings these come first, in the order in which a new user needs them.
+_FIRST = (
+    *("explain", "predict"),
+    *("keys", "dependencies", "violations", "check"),
+    *("analyze", "core", "reduct", "reducts", "regions", "rules"),
+)
+
+
 class Command(click.Command):
     """Refuses a flag that takes one value and is given two: click would keep only the last."""
 
@@ -51,6 +59,10 @@ def _repeatable(flag: click.Parameter) -> bool:
     return flag.multiple or switch
 
 
+def _place(command: click.Command) -> int:
+    return _FIRST.index(command.name) if command.name in _FIRST else len(_FIRST)
+
+
 class Root(click.Group):
     """Lists its commands by purpose."""
 
@@ -61,6 +73,7 @@ class Root(click.Group):
     def add(self, command: click.Command, purpose: Purpose) -> None:
         self.add_command(command)
         self._listed[purpose].append(command)
+        self._listed[purpose].sort(key=_place)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self.commands))
@@ -79,14 +92,15 @@ class Root(click.Group):
 def root() -> None:
     """Rough-set analysis inside the query engine.
 
-    Learn which columns of a table determine a decision, which rows contradict each other, and
-    which rules hold. SOURCE is a file, glob or folder or, with --connect, a table or a SELECT.
+    Explain a column, find keys and broken dependencies, or get exact rough sets. A command's
+    SOURCE is a file, glob or folder or, with --connect, a table or a SELECT. Its decision, -d, is
+    the column that you ask about.
 
     \b
     Examples:
       roughsql explain events/ -d churned
+      roughsql keys sales.loans --connect postgresql://localhost/bank
       roughsql analyze loans.csv -d default
-      roughsql check sales.loans -d default --connect postgresql://localhost/bank
     """
 
 

@@ -92,7 +92,7 @@ def reducts(table: Table, **options: Any) -> Result:
     return table.reducts(**options)
 
 
-@on_table(Purpose.EXPLAIN, beta, names("--of", help="Score only these, each and as one set."))
+@on_table(Purpose.EXACT, beta, names("--of", help="Score only these, each and as one set."))
 def significance(table: Table, of: list[str] | None, beta: str) -> Result:
     """What each attribute is worth, alone and among the others.
 

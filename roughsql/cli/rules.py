@@ -14,7 +14,7 @@ from roughsql.errors import OptionError
 
 
 @command(
-    Purpose.EXPLAIN,
+    Purpose.EXACT,
     flags.source,
     flags.beta,
     option("--majority", is_flag=True, help="Give every class its commonest decision."),
@@ -41,7 +41,7 @@ def rules(
     output: str | None,
     **options: Any,
 ) -> Result:
-    """IF … THEN rules: to read, as SQL, or applied to new rows.
+    """Exact IF … THEN rules: to read, as SQL, or applied to new rows.
 
     \b
     Examples:

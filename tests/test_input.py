@@ -254,3 +254,23 @@ def test_a_witness_gives_instants_in_utc(engine):
     moments = [noon, noon + dt.timedelta(hours=1)]
     with engine.table(pl.DataFrame({"a": moments, "d": [0, 1]})) as table:
         assert sorted(row["a"] for row in table.core().witnesses["a"].rows) == moments
+
+
+def test_every_column_that_a_word_keeps_as_text_is_named(tmp_path):
+    path = tmp_path / "weather.csv"
+    rows = (f"{n % 5},{n % 7},{n % 3},{n % 2}" for n in range(60))
+    path.write_text("\n".join(["temp,dew,wind,d", *rows, "NA,NA,?,1"]))
+
+    def notes(**options):
+        with roughsql.table(path, "d", **options) as table:
+            return " ".join(table.summary().notes)
+
+    assert "the same is true of 'dew'" in notes() and "na='NA'" in notes()
+    assert "Column 'wind'" in notes() and "na='?'" in notes()
+    assert "'dew'" in notes(attributes="dew") and "'wind'" not in notes(attributes="dew")
+    assert notes(na=["NA", "?"]) == ""
+
+
+def test_significance_names_its_last_figure():
+    with roughsql.table({"a": [1, 2], "b": [1, 2], "d": [0, 1]}, "d") as table:
+        assert str(table.significance()).endswith("Significance of a, b together: 1.0000")

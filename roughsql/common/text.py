@@ -5,6 +5,8 @@ import math
 from collections.abc import Container, Iterable, Sequence
 from fractions import Fraction
 
+NAMED = 8  # columns in one note
+
 
 def printable(text: str) -> str:
     """Text that cannot move a terminal's cursor or reorder its line."""
@@ -27,6 +29,12 @@ def shown(value: object, width: int = 48) -> str:
 
 def listed(names: Iterable[str]) -> str:
     return ", ".join(map(printable, names)) or "(none)"
+
+
+def quoted(names: Sequence[str]) -> str:
+    """The first few names, for a note."""
+    more = f" and {len(names) - NAMED:,} more" if len(names) > NAMED else ""
+    return ", ".join(map(repr, names[:NAMED])) + more
 
 
 def unused(wish: str, taken: Container[str]) -> str:

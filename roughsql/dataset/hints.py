@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from roughsql.columns.column import Column
 from roughsql.common.arguments import argument, call
-from roughsql.common.text import counted
+from roughsql.common.text import NAMED, counted, quoted
 from roughsql.dataset.dataset import Dataset
 from roughsql.search.encoding import Dictionary
 from roughsql.search.universe import Universe
@@ -16,7 +16,6 @@ from roughsql.trees.build import select
 
 GLANCE = 1_000  # rows, where no working set is at hand
 TOO_FEW = 20  # rows to judge a column by
-NAMED = 8  # columns in one note
 
 
 def about_source(data: Dataset, attributes: Sequence[Column], size: int) -> Iterator[str]:
@@ -39,7 +38,7 @@ def about_source(data: Dataset, attributes: Sequence[Column], size: int) -> Iter
     }
     if placeholders:
         words = sorted({word for own in placeholders.values() for word in own})
-        yield f"{' or '.join(map(repr, words))} counts as NULL in {_names(list(placeholders))}."
+        yield f"{' or '.join(map(repr, words))} counts as NULL in {quoted(list(placeholders))}."
 
 
 def _speaks_of(note: str, column: Column) -> bool:
@@ -71,7 +70,7 @@ def _distinct(array: NDArray[Any]) -> list[Any]:
 
 
 def about_columns(
-    data: Dataset, attributes: Sequence[Column], seen: Iterable[list[Any]], rows: int, size: int
+    data: Dataset, attributes: Sequence[Column], seen: Iterable[Sequence[Any]], rows: int, size: int
 ) -> Iterator[str]:
     """Notes from the values `seen` in so many `rows` of a table of that `size`."""
 
@@ -101,14 +100,14 @@ def about_columns(
             continuous.append(column.name)
     if identifiers:
         yield (
-            f"Nearly every row has its own value of {_names(identifiers)}, as with an identifier. "
+            f"Nearly every row has its own value of {quoted(identifiers)}, as with an identifier. "
             "That determines any decision and explains nothing. Leave it out with "
             f"{argument('exclude', identifiers[0])}, or cut a measurement into intervals with "
             f"{argument('bins', 4)}."
         )
     if continuous:
         yield (
-            f"Continuous values in {_names(continuous)} tell rows apart without explaining them. "
+            f"Continuous values in {quoted(continuous)} tell rows apart without explaining them. "
             f"Cut them into intervals with {argument('bins', 4)} or {argument('bins', 'mdl')}, "
             f"or let {call('explain')} choose the intervals."
         )
@@ -118,7 +117,7 @@ def about_columns(
         if one.casefold() != other.casefold():  # they look alike, unless escaped
             how = f"Unicode form, such as {one!a} and {other!a}"
         yield (
-            f"Some values of {_names([name for name, _ in cased])} differ only by {how}. "
+            f"Some values of {quoted([name for name, _ in cased])} differ only by {how}. "
             "They count as different."
         )
 
@@ -130,8 +129,3 @@ def _case_twins(values: Sequence[str | None]) -> tuple[str, str] | None:
         if (other := first.setdefault(folded, value)) != value:
             return other, value
     return None
-
-
-def _names(names: Sequence[str]) -> str:
-    more = f" and {len(names) - NAMED:,} more" if len(names) > NAMED else ""
-    return ", ".join(map(repr, names[:NAMED])) + more

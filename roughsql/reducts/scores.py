@@ -76,5 +76,5 @@ class Significance(Result):
             "<><>>>",
         )
         names = [score.attribute for score in self]
-        subject = listed(names) if len(names) <= 6 else f"These {len(names):,}"
-        yield f"{subject} together: {decimal(self.together)}"
+        subject = listed(names) if len(names) <= 6 else f"these {len(names):,}"
+        yield f"Significance of {subject} together: {decimal(self.together)}"

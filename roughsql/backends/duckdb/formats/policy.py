@@ -3,6 +3,7 @@
 import json
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 from sqlglot import exp
@@ -20,11 +21,15 @@ from roughsql.backends.duckdb.formats.profile import (
 )
 from roughsql.columns.missing import null_if
 from roughsql.common.arguments import argument
+from roughsql.common.text import quoted
 from roughsql.engine.names import keys
 from roughsql.errors import NoRowsError
 from roughsql.files.options import ReadOptions
 from roughsql.trees import build
 from roughsql.trees.build import Node
+
+NOTED_WORDS = 3  # found among numbers, with a note each: more would bury the answer
+SHOWN_WORD = 40  # characters of such a word
 
 Reading = Literal["text", "integer", "point", "comma", "boolean", "json string"]
 
@@ -134,16 +139,20 @@ def _hints(
                 f"If they are decimal marks, say which with {argument('decimal')}."
             )
             break
+    holding: dict[str, list[str]] = {}  # the columns, by the one word among their numbers
     for name, column in text.items():
         shapes, word = column.profile.shapes, column.profile.lone_word
-        if word and shapes & ~NOT_NUMBERS and not any(map(str.isdigit, word)):
-            if options.keeps_text(name):
-                continue
-            yield (
-                f"Column {name!r} was read as text, since it holds {word[:40]!r} among its "
-                f"numbers. If that marks a missing value, name it with {argument('na')}."
-            )
-            break
+        among_numbers = shapes & ~NOT_NUMBERS and not options.keeps_text(name)
+        if word and among_numbers and not any(map(str.isdigit, word)):
+            holding.setdefault(word, []).append(name)
+    for word, (first, *others) in islice(holding.items(), NOTED_WORDS):
+        too = f"; the same is true of {quoted(others)}" if others else ""
+        can_be_typed = len(word) <= SHOWN_WORD and word.isprintable()
+        advice = argument("na", word) if can_be_typed else argument("na")
+        yield (
+            f"Column {first!r} was read as text, since it holds {word[:SHOWN_WORD]!r} among its "
+            f"numbers{too}. If that marks a missing value, name it with {advice}."
+        )
 
 
 def _count(parser: DuckDB, cells: Cells, where: Node | None = None) -> int:

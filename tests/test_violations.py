@@ -156,3 +156,11 @@ def test_the_first_rows_do_not_depend_on_row_order(engine):
     rows = rows.with_columns(d=pl.col("id") % 5 == 0).sample(fraction=1, shuffle=True, seed=0)
     with engine.table(rows) as table:
         assert [row[0] for row in table.violations(["zip"]).first(4)] == [0, 5, 10, 15]
+
+
+def test_a_dependency_on_all_columns_that_an_identifier_upholds_says_so():
+    row = pl.int_range(60)
+    with roughsql.table(pl.select(ticket=row, model=row % 3, d=row % 2), "d") as table:
+        [note] = table.broken_groups().notes
+        assert "own value of 'ticket'" in note
+        assert table.broken_groups(["ticket"]).notes == table.broken_groups(["model"]).notes == ()

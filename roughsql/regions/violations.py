@@ -7,6 +7,7 @@ from typing import Any
 from roughsql.columns.column import Column
 from roughsql.common.result import Result
 from roughsql.common.text import columns, counted, decimal, listed, shown
+from roughsql.dataset import hints
 from roughsql.dataset.dataset import Dataset
 from roughsql.engine.interface import Engine
 from roughsql.search.universe import Universe
@@ -98,7 +99,11 @@ def broken_groups(data: Dataset, chosen: Sequence[Column], limit: int) -> Violat
     tallies = _contested(data.rows(chosen), universe)
     found = counted_on(data.engine, tallies, chosen, data.decisions, universe.size)
     groups = worst_groups(data.engine, tallies, limit if found.broken else 0)
-    return replace(found, groups=groups, notes=data.notes(universe.size))
+    notes = [*hints.about_source(data, chosen, universe.size)]
+    # With every column on the left, as when none is named, one identifier hides all violations.
+    if not found.broken and {*chosen, *data.decisions} >= {*data.source.columns}:
+        notes += hints.from_a_glance(data, chosen, universe)
+    return replace(found, groups=groups, notes=tuple(notes))
 
 
 def counted_on(

@@ -13,7 +13,7 @@ from roughsql.common.arguments import argument, call
 from roughsql.common.garbage import collecting_seldom
 from roughsql.common.text import counted
 from roughsql.dataset.dataset import Dataset
-from roughsql.dataset.hints import about_source
+from roughsql.dataset.hints import about_columns, about_source
 from roughsql.rules.bitsets import Test, members
 from roughsql.rules.classes import fetch
 from roughsql.rules.condition import Condition
@@ -81,6 +81,9 @@ def induce(
         complete={attributes[a] for a in complete},
     )
     undecided = int(covering.sizes[unmatched & (covering.labels == NO_LABEL)].sum())
+    notes = [*_advice(rules, undecided), *about_source(data, attributes, size)]
+    if _are_thin(rules):  # an identifier or a measurement is the usual cause
+        notes += about_columns(data, attributes, classes.values, size, size)
     return Rules(
         rules=rules,
         default=classes.decisions[default],
@@ -92,7 +95,7 @@ def induce(
         covered=int(covering.sizes[~unmatched].sum()),
         accuracy=right / size,
         baseline_accuracy=max(totals) / size,
-        notes=(*_advice(rules, undecided), *about_source(data, attributes, size)),
+        notes=tuple(notes),
         training=training,
         labels=Training.of(data, data.decisions),
     )
@@ -104,6 +107,11 @@ def _precedence(draft: Draft) -> tuple[object, ...]:
     return -confidence, -draft.support, len(draft.tests), draft.tests, draft.decision
 
 
+def _are_thin(rules: Sequence[Rule]) -> bool:
+    """Whether they are many, and most rest on one or two rows."""
+    return len(rules) > FEW_RULES and 2 * sum(rule.support <= 2 for rule in rules) > len(rules)
+
+
 def _advice(rules: Sequence[Rule], undecided: int) -> Iterator[str]:
     if undecided:
         yield (
@@ -111,7 +119,7 @@ def _advice(rules: Sequence[Rule], undecided: int) -> Iterator[str]:
             f"reaches β. Lower {argument('beta')}, or give each class its commonest decision with "
             f"{argument('majority', True)}."
         )
-    if len(rules) > FEW_RULES and 2 * sum(rule.support <= 2 for rule in rules) > len(rules):
+    if _are_thin(rules):
         yield (
             "Most rules rest on one or two rows, so they will say little about new ones. "
             f"{call('explain')} finds a few that hold on rows that were not fitted."

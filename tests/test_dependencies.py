@@ -333,3 +333,9 @@ def test_the_commands_need_no_decision():
 def test_no_dependency_is_said_plainly():
     with roughsql.table(LOANS, exclude=["collateral"]) as table:
         assert str(table.dependencies()).startswith("No telling dependency with error ≤ 0.01")
+
+
+def test_the_advice_to_list_all_keeps_the_bound_on_the_left_side():
+    row = pl.int_range(60)
+    with roughsql.table(pl.select(a=row % 3, b=row % 4, c=row % 5)) as table:
+        assert "pass all=True and max_size=2." in str(table.dependencies())

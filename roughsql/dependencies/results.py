@@ -115,7 +115,12 @@ class Dependencies(Result):
         if self.complete and not (self.dependencies or self.all):
             but = ", but for those below" if self.groups else ""
             yield f"No telling dependency {within}{but}."
-            yield f"To list those that hold trivially too, pass {argument('all', True)}."
+            # `all` alone would lift the bound on the left side, and search until the timeout.
+            trivial = argument("all", True)
+            if self.max_size is not None:
+                trivial += f" and {argument('max_size', self.max_size)}"
+            yield f"To allow more violating rows, raise {argument('error')}."
+            yield f"To list those that hold trivially too, pass {trivial}."
         else:
             scope = _scope(self.complete, "all there are" if self.all else "the most telling first")
             yield f"{counted(len(self), 'dependency', 'dependencies')} {within}{scope}"

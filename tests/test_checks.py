@@ -347,3 +347,10 @@ def test_no_key_is_saved_that_most_rows_violate(tmp_path):
     with roughsql.table(source) as table, pytest.warns(RoughSQLWarning, match="no key is saved"):
         table.save_checks(path := tmp_path / "checks.toml")
     assert [check.name for check in roughsql.check(path)] == ["zip → state"]
+
+
+def test_keys_in_the_place_of_dependencies_are_refused(tmp_path):
+    with roughsql.table({"a": [1, 2]}) as table:
+        with pytest.raises(roughsql.OptionError, match="under its own name"):
+            table.save_checks(tmp_path / "checks.toml", table.keys())
+        assert not [*tmp_path.iterdir()]

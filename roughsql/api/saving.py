@@ -34,6 +34,11 @@ class CheckMethods(DependencyMethods):
         require_local(path, "A file of checks")
         if Path(path).suffix.lower() != ".toml":
             raise OptionError(f"Name the file of checks .toml, not {os.fspath(path)!r}.")
+        if not isinstance(dependencies, Dependencies | None) or not isinstance(keys, Keys | None):
+            raise OptionError(
+                "Pass each result under its own name, as in "
+                "save_checks(path, dependencies=table.dependencies(), keys=table.keys())."
+            )
         with replacing(path) as draft, self._handle.call() as data:
             data.source.inputs.protect(path, overwrite=True)
             keys = self.keys() if keys is None else keys

@@ -11,6 +11,7 @@ from roughsql.binning import survey
 from roughsql.binning.ordering import orderings
 from roughsql.columns.notation.base import PLACEHOLDERS
 from roughsql.search import reduct as searches
+from roughsql.search.hitting_sets import Hypergraph, mask, members
 
 DAYS = range(1, 25)
 SPELLED = {
@@ -86,3 +87,14 @@ def test_the_core_is_the_same_when_sought_within_a_preserving_set(embedded, monk
         assert set(found) == {names[a] for a in oracle.core(rows)}
         sizes.add(len(found))
     assert len(sizes) > 1
+
+
+def test_many_long_difference_sets_are_indexed_as_few_are():
+    draw = random.Random(0)
+    sets = [set(draw.sample(range(203), draw.randrange(1, 200))) for _ in range(150)]
+    graph = Hypergraph(203, map(mask, sets[:3]))
+    graph.extend(map(mask, sets[3:]))
+    listed = [set(members(edge)) for edge in graph.edges]
+    assert sorted(map(sorted, listed)) == sorted(map(sorted, sets))
+    for a, edges in enumerate(graph.hit_by):
+        assert members(edges) == [n for n, own in enumerate(listed) if a in own]

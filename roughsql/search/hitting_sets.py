@@ -5,10 +5,16 @@ attributes, and sets of edges, are bit masks.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from roughsql.search import tuning
 from roughsql.search.budget import Budget
+
+MANY = 64  # members; beyond, NumPy's overhead is less than going through the mask for each
 
 
 def mask(members: Iterable[int]) -> int:
@@ -16,12 +22,21 @@ def mask(members: Iterable[int]) -> int:
 
 
 def members(bits: int) -> list[int]:
+    if bits.bit_count() > MANY:
+        return list(np.flatnonzero(_flags([bits], bits.bit_length())).tolist())
     found = []
     while bits:
         low = bits & -bits
         found.append(low.bit_length() - 1)
         bits ^= low
     return found
+
+
+def _flags(masks: Sequence[int], width: int) -> NDArray[np.uint8]:
+    """A row for each mask, with a column for each bit."""
+    size = -(-width // 8)
+    packed = np.frombuffer(b"".join(bits.to_bytes(size, "little") for bits in masks), np.uint8)
+    return np.unpackbits(packed.reshape(len(masks), size), axis=1, count=width, bitorder="little")
 
 
 class Price(NamedTuple):
@@ -41,11 +56,17 @@ class Hypergraph:
         self.extend(edges)
 
     def extend(self, edges: Iterable[int]) -> None:
-        for edge in sorted(edges, key=lambda edge: (edge.bit_count(), edge)):
-            position = 1 << len(self.edges)
+        new, first = sorted(edges, key=lambda edge: (edge.bit_count(), edge)), len(self.edges)
+        self.edges += new
+        if len(new) > MANY:
+            columns = np.packbits(_flags(new, len(self.hit_by)).T, axis=1, bitorder="little")
+            for a, column in enumerate(columns):
+                self.hit_by[a] |= int.from_bytes(column.tobytes(), "little") << first
+            return
+        for n, edge in enumerate(new, first):
+            position = 1 << n
             for a in members(edge):
                 self.hit_by[a] |= position
-            self.edges.append(edge)
 
     def missed(self, attributes: Iterable[int]) -> int:
         """The edges that hold none of `attributes`."""
@@ -73,6 +94,12 @@ class Hypergraph:
         hit_by, forced = self.hit_by, tuple(self.forced())
         # Not ~hit_by[a]: Python copies a negative integer each time that it is an operand of &.
         spared_by = [self.missed([a]) for a in range(len(hit_by))]
+
+        @cache
+        def affordable(left: int) -> int:
+            assert price
+            return mask(a for a, cost in enumerate(price.each) if cost <= left)
+
         stack: list[tuple[tuple[int, ...], list[int], int, int]]
         stack = [(forced, [], self.missed(forced), (1 << len(hit_by)) - 1)]
         if price and price.left(forced) < 0:
@@ -86,8 +113,7 @@ class Hypergraph:
             choices = self._tightest(missed, allowed)
             allowed ^= choices
             if price:
-                left = price.left(chosen)
-                choices = mask(a for a in members(choices) if price.each[a] <= left)
+                choices &= affordable(price.left(chosen))
             for a in members(choices):
                 spared, kept = spared_by[a], []
                 for edges in critical:

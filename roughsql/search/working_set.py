@@ -170,11 +170,13 @@ class WorkingSet:
 
     def _differences(self, left: Indexes, right: Indexes) -> Masks:
         """Where each pair of granules differs, as a column of 64-bit words."""
-        differs = np.zeros((len(left), -(-self.width // 64) * 64), np.bool_)
-        differs[:, : self.width] = (
-            self.codes.take(left, axis=1) != self.codes.take(right, axis=1)
-        ).T
-        return np.packbits(differs, axis=1, bitorder="little").view("<u8").T
+        packed = np.zeros((len(left), -(-self.width // 64) * 8), np.uint8)
+        for start in range(0, self.width, 64):  # a word at a time: there may be 10,000 attributes
+            codes = self.codes[start : start + 64]
+            differs = codes.take(left, axis=1) != codes.take(right, axis=1)
+            word = np.packbits(np.ascontiguousarray(differs.T), axis=1, bitorder="little")
+            packed[:, start // 8 :][:, : word.shape[1]] = word
+        return packed.view("<u8").T
 
 
 class Granule(NamedTuple):

@@ -94,7 +94,9 @@ def _scan(engine: Engine, asked: Sequence[Rows], sample: "_Sample", stored: int)
     rows = replace(asked[0], attributes=tuple(common), decisions=tuple(others))
     if common and not rows.weight and sample.variety(common) >= tuning.NEAR_KEY_VARIETY:
         # A row that is alone in its class violates nothing, and fingerprints are quick to group.
-        shared = engine.materialise(fingerprints.shared(fingerprints.keyed(rows.source, common)))
+        shared = engine.materialise(
+            fingerprints.shared(fingerprints.fingerprinted(rows.source, common))
+        )
         [(_, crowded)] = engine.rows(fingerprints.tally(shared))
         if crowded <= tuning.PICKED_SHARE * stored:
             rows = replace(rows, source=fingerprints.members(rows.source, columns, common, shared))

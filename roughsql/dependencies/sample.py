@@ -100,7 +100,7 @@ class Sampled:
     @cached_property
     def unique_salt(self) -> bool:
         """Whether no two stored rows have one salt. It is checked only where that is cheap."""
-        salts = select(named(trees.SALT, "key"), source=self.source)
+        salts = select(named(trees.SALT, "fingerprint"), source=self.source)
         return self._salted and not self.engine.any(fingerprints.shared(salts))
 
     def start_pass(self) -> None:
@@ -111,8 +111,8 @@ class Sampled:
         """Group by fingerprint. Any row that is left out is a class of its own."""
         if (chosen := frozenset(attributes)) not in self._shared:
             self.start_pass()
-            keyed = fingerprints.keyed(self.source, self.names(chosen))
-            relation = self.engine.materialise(fingerprints.shared(keyed))
+            prints = fingerprints.fingerprinted(self.source, self.names(chosen))
+            relation = self.engine.materialise(fingerprints.shared(prints))
             [(classes, rows, pairs)] = self.engine.rows(trees.crowding(relation))
             self._shared[chosen] = Shared(chosen, relation, classes, rows, float(pairs))
         return self._shared[chosen]

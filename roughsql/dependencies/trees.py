@@ -91,17 +91,17 @@ def crowding(shared: str) -> exp.Select:
 def residue(
     source: str, everything: Sequence[str], attributes: Sequence[str], shared: str
 ) -> exp.Select:
-    """The rows of a `salted` source whose fingerprint is `shared`, with that as their `key`."""
+    """The rows of a `salted` source whose fingerprint is `shared`, and that fingerprint."""
     members = fingerprints.members(source, [*everything, SALT], attributes, shared)
-    return fingerprints.keyed(members, attributes, *everything, SALT)
+    return fingerprints.fingerprinted(members, attributes, *everything, SALT)
 
 
 def differences(residue: str, everything: Sequence[str], *, unique_salt: bool) -> exp.Select:
-    """The difference sets of all pairs in a `residue` with one key: a flag for each attribute.
+    """The difference sets of all pairs in a `residue` with one fingerprint, as flags.
 
     Values are compared, so a pair that only shares a fingerprint still gives its true set.
     """
-    others = [named(name, f"{name}_other") for name in (*everything, "key", SALT)]
+    others = [named(name, f"{name}_other") for name in (*everything, "fingerprint", SALT)]
     other = relation(select(*others, source=residue), "others")
     # Each pair is needed once. Where two rows may share a salt, ties must stay in.
     once = op(exp.LT if unique_salt else exp.LTE, SALT, f"{SALT}_other")
@@ -109,7 +109,7 @@ def differences(residue: str, everything: Sequence[str], *, unique_salt: bool) -
     pairs = select(
         *map(named, flags.values(), flags),
         source=residue,
-        joins=[join(other, op(exp.EQ, "key", "key_other"))],
+        joins=[join(other, op(exp.EQ, "fingerprint", "fingerprint_other"))],
         where=once,
     )
     return select(*flags, source=pairs, group=list(flags))
@@ -120,8 +120,10 @@ def violated(source: str, left: Sequence[str], right: Sequence[str], limit: int)
     tallies = select(*left, *right, source=source, group=[*left, *right])
     classes = select(*left, named(count(), "n"), source=tallies, group=left)
     mixed = select(*left, "n", source=classes, where=op(exp.GT, "n", 1))
-    key = named(fingerprint(left) if left else node(0), "key")
-    return select("key", source=select(key, "n", source=mixed), order=["key"], limit=limit)
+    hashed = named(fingerprint(left) if left else node(0), "fingerprint")
+    return select(
+        "fingerprint", source=select(hashed, "n", source=mixed), order=["fingerprint"], limit=limit
+    )
 
 
 def witnesses(rows: Rows, left: Sequence[str], right: Sequence[str], limit: int) -> exp.Select:
@@ -168,7 +170,9 @@ def mixed_pieces(
 
 
 def distinct_fingerprints(source: str, attributes: Sequence[str]) -> exp.Select:
-    return select("key", source=fingerprints.keyed(source, attributes), group=["key"])
+    return select(
+        "fingerprint", source=fingerprints.fingerprinted(source, attributes), group=["fingerprint"]
+    )
 
 
 def fit(rows: Rows, left: Sequence[str], right: str) -> exp.Select:

@@ -157,7 +157,7 @@ class Compared:
         if not equal or self.stored < tuning.LARGE_TABLE:
             return None
         shared = self.engine.materialise(
-            fingerprints.shared(fingerprints.keyed(self.relation, equal))
+            fingerprints.shared(fingerprints.fingerprinted(self.relation, equal))
         )
         if 2 * (self.engine.rows(fingerprints.tally(shared))[0][1] or 0) > self.stored:
             return None

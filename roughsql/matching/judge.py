@@ -152,7 +152,7 @@ def _witnesses(table: Compared, attributes: Collection[int]) -> Pairs | None:
     identity = table.identity(attributes)
     both = build.union_all([select(named(name, ID), source=some) for name in (ID, OTHER)])
     chosen = select(*identity, source=granules.relation, where=listed_in(engine.view(both)))
-    wanted = engine.materialise(fingerprints.keyed(engine.view(chosen), identity))
+    wanted = engine.materialise(fingerprints.fingerprinted(engine.view(chosen), identity))
 
     # A witness needs all attributes, so take one row of each granule: a positive one, if any.
     names = table.columns(table.everything)

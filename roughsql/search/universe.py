@@ -122,7 +122,7 @@ class Universe:
         if self.rows.weight or (self._early_variety(attributes) or 0) < tuning.NEAR_KEY_VARIETY:
             return None
         return self._if_few(
-            fingerprints.shared(fingerprints.keyed(self.source, self.names(attributes)))
+            fingerprints.shared(fingerprints.fingerprinted(self.source, self.names(attributes)))
         )
 
     def mixed_keys(self, attributes: Iterable[int], *, near_key: bool) -> exp.Select:
@@ -142,7 +142,7 @@ class Universe:
         return self._if_few(self.mixed_keys(self.everything, near_key=near_key))
 
     def _if_few(self, chosen: exp.Select) -> str | None:
-        """Keys, stored; None if they have so many rows that picking those out would not pay."""
+        """Fingerprints, stored; None if they have too many rows for picking those out to pay."""
         stored = self.engine.materialise(chosen)
         if self.engine.rows(fingerprints.tally(stored))[0][1] <= tuning.PICKED_SHARE * self.stored:
             return stored

@@ -54,14 +54,17 @@ def counterexamples(
         named(over(most("label"), attributes), "last_label"),
     ]
     mixed = op(exp.NEQ, "first_label", "last_label")
-    hashes = named(_key(attributes), "key"), named(fingerprint(everything), "granule")
+    hashes = (
+        named(_class_fingerprint(attributes), "fingerprint"),
+        named(fingerprint(everything), "granule"),
+    )
     turn = named(over(exp.RowNumber(), [*attributes, "label"], ["granule"]), "turn")
     ranked = select(
-        *columns, "key", *spread, turn, source=select(*columns, *hashes, source=granules)
+        *columns, "fingerprint", *spread, turn, source=select(*columns, *hashes, source=granules)
     )
     # No one class may fill the result: pairs from many classes teach the search more.
     where = op(exp.And, mixed, op(exp.LTE, "turn", max(1, limit // 32)))
-    order = ["key", *attributes, "turn", "label"]
+    order = ["fingerprint", *attributes, "turn", "label"]
     return select(*columns, source=ranked, where=where, order=order, limit=limit)
 
 
@@ -71,5 +74,5 @@ def census(granules: str, *, negative: bool) -> exp.Select:
     return select(named(count(), "n"), named(coalesce(outside, 0), "outside"), source=granules)
 
 
-def _key(attributes: Sequence[str]) -> Node:
+def _class_fingerprint(attributes: Sequence[str]) -> Node:
     return fingerprint(attributes) if attributes else node(0)

@@ -9,7 +9,7 @@ from sqlglot import exp
 from roughsql.theory.chain import Chain, Rows
 from roughsql.theory.classes import in_lower, in_upper, positive_classes
 from roughsql.theory.decisions import decides
-from roughsql.theory.fingerprints import has_key, members, others
+from roughsql.theory.fingerprints import has_fingerprint, members, others
 from roughsql.theory.tallies import class_total, per_class, shares
 from roughsql.trees.build import (
     Node,
@@ -115,11 +115,13 @@ def approximation(
 
 
 def class_index(rows: Rows, attributes: Sequence[str], part: Node) -> exp.Select:
-    """For each class: its fingerprint `key`, `size`, and `part`, an aggregate of its tallies."""
+    """For each class: its `fingerprint`, `size`, and `part`, an aggregate of its tallies."""
     chain = Chain(rows)
     sizes = named(total("n"), "size"), named(part, "part")
     step = chain.step("classes", per_class(chain, attributes, sizes, carried=attributes))
-    return chain.finish(select(named(fingerprint(attributes), "key"), "size", "part", source=step))
+    return chain.finish(
+        select(named(fingerprint(attributes), "fingerprint"), "size", "part", source=step)
+    )
 
 
 def _looked_up(
@@ -134,7 +136,7 @@ def _looked_up(
         named(coalesce("size", 1), chain.column("class_size")),
         named(coalesce("part", own), part),
         source=chain.source,
-        joins=[join(index, has_key(attributes), "LEFT")],
+        joins=[join(index, has_fingerprint(attributes), "LEFT")],
     )
 
 

@@ -49,8 +49,8 @@ def violations(rows: Rows, index: str | None = None) -> exp.Select:
     majorities = [chain.column(name) for name in majority_names(rows.decisions)]
     outvoted = op(exp.GT, place, 1)
     if index:
-        own = op(exp.EQ, fingerprint(rows.decisions), "decision_key")
-        found = join(index, op(exp.And, fingerprints.has_key(rows.attributes), own))
+        own = op(exp.EQ, fingerprint(rows.decisions), "decision_fingerprint")
+        found = join(index, op(exp.And, fingerprints.has_fingerprint(rows.attributes), own))
         items = (*rows.columns, *majorities)
         return select(*items, source=chain.source, joins=[found], where=outvoted)
     counted = select(
@@ -68,17 +68,17 @@ def tally_index(rows: Rows) -> exp.Select:
     """For each tally: two fingerprints, its `place` in its class, and the commonest decision."""
     chain = Chain(rows)
     tallies = chain.step("counts", decision_counts(chain, rows.attributes))
-    keys = (
-        named(fingerprint(rows.attributes), "key"),
-        named(fingerprint(rows.decisions), "decision_key"),
+    prints = (
+        named(fingerprint(rows.attributes), "fingerprint"),
+        named(fingerprint(rows.decisions), "decision_fingerprint"),
     )
-    return chain.finish(select(*keys, *_votes(chain), source=tallies))
+    return chain.finish(select(*prints, *_votes(chain), source=tallies))
 
 
 def collisions(index: str) -> exp.Select:
     """The fingerprints that two tallies of a `tally_index` share, which make it useless."""
-    keys = ["key", "decision_key"]
-    return select(*keys, source=index, group=keys, having=op(exp.GT, count(), 1))
+    prints = ["fingerprint", "decision_fingerprint"]
+    return select(*prints, source=index, group=prints, having=op(exp.GT, count(), 1))
 
 
 def _votes(chain: Chain) -> list[Node]:
@@ -95,7 +95,7 @@ def _votes(chain: Chain) -> list[Node]:
 
 def contested(tallies: Rows) -> exp.Select:
     """Of stored `tallies`, at least those that share their class with another."""
-    several = fingerprints.shared(fingerprints.keyed(tallies.source, tallies.attributes))
+    several = fingerprints.shared(fingerprints.fingerprinted(tallies.source, tallies.attributes))
     columns = [*tallies.attributes, *tallies.decisions, *tallies.weights]
     return fingerprints.members(tallies.source, columns, tallies.attributes, several)
 

@@ -25,7 +25,7 @@ from roughsql.trees.build import FINGERPRINT, Node, Term
 # Polars takes quadratic time over the branches of one CASE, and a little for each further CASE.
 CASE_BRANCHES = 16
 MOST_SETS = 8  # the same goes for grouping sets
-FEW_KEYS = 100_000  # up to here, a filter is quicker than a join
+FEW_FINGERPRINTS = 100_000  # up to here, a filter is quicker than a join
 
 
 class Polars(Engine):
@@ -93,8 +93,8 @@ class Polars(Engine):
             frame = frames[source.name] if is_table else self._plan(source.this, frames)
             name = next(self._names)
             hashed = self._hashed([column.name for column in call.expressions])
-            if (keys := self._few_keys(call, frames)) is not None:
-                frames[name] = frame.filter(hashed.is_in(keys.implode()))
+            if (few := self._few_fingerprints(call, frames)) is not None:
+                frames[name] = frame.filter(hashed.is_in(few.implode()))
                 owner.set("where", None)
             else:
                 frames[name] = frame.with_columns(hashed.alias(name))
@@ -103,8 +103,8 @@ class Polars(Engine):
             source.replace(exp.Table(this=build.identifier(name), alias=alias))
         return pl.SQLContext(frames).execute(self.sql(query))
 
-    def _few_keys(self, call: Node, frames: dict[str, pl.LazyFrame]) -> pl.Series | None:
-        """For `WHERE <call> IN (<stored keys>)`, those keys if they are few.
+    def _few_fingerprints(self, call: Node, frames: dict[str, pl.LazyFrame]) -> pl.Series | None:
+        """For `WHERE <call> IN (<stored fingerprints>)`, those if they are few.
 
         A scan that is filtered by them decodes no other rows. A join would, and it may hold
         millions of them while it decides which of its sides is the smaller.
@@ -115,8 +115,8 @@ class Polars(Engine):
         chosen = test.args["query"].this
         if not isinstance(chosen.args["from_"].this, exp.Table) or chosen.args.get("group"):
             return None
-        keys = collect(self._plan(chosen.copy(), frames).head(FEW_KEYS + 1)).to_series()
-        return keys if len(keys) <= FEW_KEYS else None
+        found = collect(self._plan(chosen.copy(), frames).head(FEW_FINGERPRINTS + 1)).to_series()
+        return found if len(found) <= FEW_FINGERPRINTS else None
 
     @contextmanager
     def _lazy(self, query: exp.Query, names: Sequence[str] = ()) -> Iterator[pl.LazyFrame]:

@@ -82,7 +82,7 @@ def suite(run: Run) -> Results:
             "engine": engine,
             "tables": len(found),
             "with the peer at a cap": capped,
-            "geometric mean": Target(geometric_mean(found) if complete else math.nan, "≥", 50),
+            "geometric mean": Target(geometric_mean(found) if complete else math.nan, "≥", 100),
             "minimum": Target(min(found) if complete else math.nan, "≥", 10),
         }
         yield "Times faster than scikit-rough, on 100k rows or more", row

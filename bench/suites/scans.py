@@ -10,7 +10,7 @@ from bench.measure import Measurement
 from bench.report import Results, Target
 from bench.run import M, Run
 
-SCANS = {"reduct": 2, "core": 2, "shortest": 10}
+SCANS = {"reduct": 1.2, "core": 1.2, "shortest": 10}
 
 
 def by_hand(table: Dataset, operation: str) -> Iterator[str]:
@@ -34,7 +34,7 @@ def best_by_hand(run: Run, table: Dataset, operation: str) -> Measurement:
 
 
 def suite(run: Run) -> Results:
-    for table in run.generated(shapes.MAIN, 10 * M):
+    for table in run.generated([*shapes.MAIN, "zipf-24"], 10 * M):
         for operation in run.operations(SCANS):
             if operation == "shortest" and table.name != "planted":
                 continue

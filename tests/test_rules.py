@@ -10,6 +10,7 @@ import sys
 from collections import Counter
 from decimal import Decimal
 from fractions import Fraction
+from unittest import mock
 
 import duckdb
 import numpy as np
@@ -20,7 +21,7 @@ from conftest import THOROUGH
 from tables import AWKWARD, NAMES, NAN, D, for_tables, frame
 
 import roughsql
-from roughsql.rules import classes, covering, growing
+from roughsql.rules import classes, covering, growing, result
 from roughsql.trees.dialects import DIALECTS
 
 
@@ -78,8 +79,10 @@ def predictions(engine, rules, rows, folder):
     assert scored.count() == len(rows)
     if "connection" not in where:
         given = [*(rule.decision for rule in rules), rules.default]
-        places = rules.first_matches(rows, engine=engine.name)
-        assert all(same(x, given[n]) for x, n in zip(found, places, strict=True))
+        for many in 0, result.MANY_CONDITIONS:
+            with mock.patch.object(result, "MANY_CONDITIONS", many):
+                places = rules.first_matches(rows, engine=engine.name)
+            assert all(same(x, given[n]) for x, n in zip(found, places, strict=True))
     return found
 
 

@@ -90,7 +90,10 @@ def _finished(sql: str, writer: Writer, template: str = "") -> str:
 
 
 def _hidden_from_jinja(sql: str) -> str:
-    """A name cannot be split as a string can. To SQL, the tags around it are only comments."""
+    """Keep Jinja from reading a name such as `{{x}}`, by tags that SQL takes for comments.
+
+    A string needs no such tags, since the writer splits it.
+    """
     if not _JINJA.search(sql):
         return sql
     if _END_OF_RAW.search(sql):

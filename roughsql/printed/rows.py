@@ -93,7 +93,7 @@ def printed(
     used = [*attributes, *data.decisions, *filter(None, [data.weight])]
 
     needed = source.columns if whole_rows else dict.fromkeys([*used, *data.required])
-    if not origin:  # which would have applied `na` itself
+    if not origin:  # the source's own query applies `na` already
         items = cleaned(source, needed)
         if not all(isinstance(item, str) for item in items):
             steps.select("cleaned", items)
@@ -131,7 +131,8 @@ def printed(
         columns if whole_rows else (),
         weight,
     )
-    # No collation takes two bins for one, but a decision's bins must also sort as text does.
+    # Text gets an exact form, in case a collation takes two values for one. The labels of bins
+    # always differ, so they need it only in a decision, which is also sorted.
     kinds = {spelled[c]: c.kind for c in attributes if c not in data.cuts}
     kinds |= {spelled[c]: "text" if data.is_text(c) else c.kind for c in data.decisions}
     return render(define(rows), dialect, kinds)

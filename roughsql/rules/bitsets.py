@@ -12,6 +12,9 @@ from pyroaring import BitMap
 from roughsql.rules.classes import Classes
 
 CACHE_BYTES = 200_000_000  # for the sets of tests: with less, more of them are made again
+REMEMBERED_TESTS = (
+    24  # at the start of a rule. Later ones are seldom shared, and would fill memory.
+)
 _QUICK_TO_LIST = 16_384  # up to so many classes, it is quicker to list all than to cut out a sample
 
 
@@ -74,21 +77,23 @@ class Index:
 class Subset(dict[Test, "Subset"]):
     """Some classes, of which `subset[test]` are those that pass a test.
 
-    It remembers each answer, since many rules begin with the same tests.
+    It remembers the answers, since many rules begin with the same tests.
     """
 
-    __slots__ = ("_passing", "_sample", "classes")
+    __slots__ = ("_depth", "_passing", "_sample", "classes")
 
-    def __init__(self, classes: BitMap, passing: Callable[[Test], BitMap]) -> None:
-        self.classes, self._passing = classes, passing
+    def __init__(self, classes: BitMap, passing: Callable[[Test], BitMap], depth: int = 0) -> None:
+        self.classes, self._passing, self._depth = classes, passing, depth
         self._sample: array[int] | None = None
 
     def __missing__(self, test: Test) -> "Subset":
-        found = self[test] = Subset(self.classes & self._passing(test), self._passing)
+        found = Subset(self.classes & self._passing(test), self._passing, self._depth + 1)
+        if self._depth < REMEMBERED_TESTS:
+            self[test] = found
         return found
 
     def sample(self, size: int) -> "array[int]":
-        """Its first classes: a fair sample if they are shuffled. The size may not vary."""
+        """Its first classes, a fair sample if they are shuffled. Always give the same size."""
         if self._sample is None:
             listed = self.classes if len(self.classes) <= _QUICK_TO_LIST else self.classes[:size]
             self._sample = listed.to_array()[:size]
@@ -100,7 +105,8 @@ class Weights:
 
     def __init__(self, weights: NDArray[np.int64]) -> None:
         digits = (1 << n for n in range(int(weights.max()).bit_length()))
-        self._digits = [(digit, bitmap(np.flatnonzero(weights & digit))) for digit in digits]
+        some = np.flatnonzero(weights > 0)
+        self._digits = [(digit, bitmap(some[weights[some] & digit > 0])) for digit in digits]
 
     def total(self, classes: BitMap) -> int:
         total = 0

@@ -1,4 +1,8 @@
-"""Sequential covering: describe a class that has no rule yet, as briefly as it allows."""
+"""Sequential covering: describe a class that has no rule yet, as briefly as it allows.
+
+That class is the rule's *seed*. The classes that call for the seed's decision are *wanted*, and
+those of them that no rule has reached are *open*.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
@@ -60,7 +64,7 @@ class Covering:
             own, sizes = largest.astype(exact), self.sizes.astype(exact)
             self.labels[own * beta.denominator < sizes * beta.numerator] = NO_LABEL
         self.labelled = bitmap(np.flatnonzero(self.labels != NO_LABEL))
-        self.needed_first = _by_significance(classes.codes, self.labels)[::-1]
+        self.needed_first = _by_significance(classes.codes, self.labels)
         self.drafted = 0
 
     def rules(self) -> Iterator[Draft]:
@@ -77,13 +81,14 @@ class _Concept:
         wanted = np.flatnonzero(covering.labels == decision)
         self.seeds = wanted[np.argsort(-own[wanted], kind="stable")].tolist()
         self.own, self.wanted = Weights(own), bitmap(wanted)
-        self.open = self.wanted.copy()  # those that no rule has reached
+        self.open = self.wanted.copy()
         self.others = self.index.everything - self.wanted
         # Below β = 1 a rule may take in other classes, and a broad one could then take in all
         # of a rare decision. So it must match fewer than `min_support` rows that call for another.
         self.tolerance = None if covering.beta == 1 else covering.beta
         self.rivals = covering.labelled - self.wanted
-        self.tried, self.left = 0, len(self.open)
+        self.tried = 0
+        self.left = len(self.open)  # at the last forecast
         self.trials = self.lead = 0  # the lead is growing's wins less its losses
 
     def rules(self) -> list[Draft]:
@@ -133,6 +138,7 @@ class _Concept:
         return [test for a in attributes for test in self.index.tightest(a, codes[a])]
 
     def _merit(self, rule: tuple[list[Test], BitMap]) -> tuple[bool, int, int, int]:
+        """Higher is better: enough support, then more new rows, more rows, and fewer tests."""
         tests, matched = rule
         new, support = self.own.total(matched & self.open), self.own.total(matched)
         return support >= self.covering.min_support, new, support, -len(tests)
@@ -239,20 +245,20 @@ def _merged(tests: Sequence[Test]) -> tuple[Test, ...]:
 
 
 def _by_significance(codes: NDArray[np.int32], labels: NDArray[np.int32]) -> list[int]:
-    """The attributes, least needed first: by how many classes of two labels merge without each.
+    """The attributes, most needed first: by how many classes of two labels merge without each.
 
     Classes are compared by fingerprint, since a collision can only change the order.
     """
     weights = [np.uint64(pow(0x9E3779B97F4A7C15, a + 1, 2**64)) for a in range(len(codes))]
-    keys = np.zeros(len(labels), np.uint64)
+    prints = np.zeros(len(labels), np.uint64)
     for column, weight in zip(codes, weights, strict=True):
-        keys += column.astype(np.uint64) * weight
+        prints += column.astype(np.uint64) * weight
     bits = np.uint64(int(labels.max() + 1).bit_length())
-    tags = (labels + 1).astype(np.uint64)
+    tags = (labels + 1).astype(np.uint64)  # in the low bits, so that one sort does for both
 
     def clashes(a: int) -> tuple[int, int]:
-        tagged = np.sort((keys - codes[a].astype(np.uint64) * weights[a]) << bits | tags)
+        tagged = np.sort((prints - codes[a].astype(np.uint64) * weights[a]) << bits | tags)
         steps = tagged[1:] ^ tagged[:-1]
         return int(np.count_nonzero((steps > 0) & (steps >> bits == 0))), -int(codes[a].max())
 
-    return sorted(range(len(codes)), key=clashes)
+    return sorted(range(len(codes)), key=clashes)[::-1]

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from roughsql.rules.bitsets import Subset, Test
 from roughsql.rules.classes import Classes
 
-CUTS = 15  # of an attribute, at most, are ranked. Shortening then moves a bound to any other.
+# At most so many cuts of an attribute are ranked, since each takes a byte for every class.
+# Shortening can still move a bound to any other cut.
+CUTS = 15
 CHUNK_BYTES = 1_000_000  # compared at once: more take fewer calls, but outgrow the CPU's cache
 _BYTE = 255
 _NEARLY_NONE = 1e-12  # keeps a logarithm finite where no class of a sample passes
@@ -18,9 +20,10 @@ _NEARLY_NONE = 1e-12  # keeps a logarithm finite where no class of a sample pass
 class Grower:
     """Each class has a row of bytes: one for each attribute or, if it is binned, for each cut.
 
+    The byte of a cut is 0 below it, 1 above it, and more for NaN and NULL.
     A class passes one of a seed's tests where its byte equals the seed's. Codes that are 256 apart
     share a byte, which can only change the ranking. Spare bytes, at least one, fill the row up to
-    a multiple of eight. Every class passes those.
+    a multiple of eight. Every class passes those, so the last byte counts a whole set.
     """
 
     def __init__(self, classes: Classes, sample: int) -> None:
@@ -42,7 +45,7 @@ class Grower:
         A seed is left out if the ranked tests are not enough for that, or if it needs none.
         """
         rules: dict[int, list[Test]] = {seed: [] for seed in seeds if unwanted.classes}
-        growing = [(seed, wanted, unwanted) for seed in rules]
+        growing = [(seed, wanted, unwanted) for seed in rules]  # with the classes that still pass
         while growing:
             these, good, bad = zip(*growing, strict=True)
             chosen = zip(growing, self._best(np.array(these), good, bad), strict=True)
@@ -109,5 +112,5 @@ def _column_sums(flags: NDArray[np.bool_], lengths: NDArray[np.intp]) -> NDArray
 
 
 def _ranked_cuts(bins: int) -> list[int]:
-    """The last bin below each of them. An attribute with no cut still needs its one byte."""
+    """Evenly spaced cuts, each as the bin below it. An attribute with none still needs a byte."""
     return sorted({n * bins // (CUTS + 1) - 1 for n in range(1, CUTS + 1)} - {-1}) or [0]

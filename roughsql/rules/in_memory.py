@@ -18,12 +18,26 @@ from roughsql.columns.operand import Operand
 from roughsql.common.text import unused
 from roughsql.rules.bitsets import bitmap, members
 from roughsql.rules.condition import Condition
-from roughsql.rules.training import Output, Training
+from roughsql.rules.training import Formula, Output, Training
 from roughsql.trees import build
 from roughsql.trees.build import Node
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+def evaluated(
+    formulas: Sequence[Formula], training: Training, frame: pl.DataFrame, engine: str | None
+) -> list[NDArray[np.intp]]:
+    """The value of each formula, a whole number, on the rows in their order."""
+    tested = set(map(str.casefold, training.columns))
+    place = unused("place", set(map(str.casefold, frame.columns)))  # engines keep no row order
+    rows = frame.with_row_index(place)[
+        [place, *(n for n in frame.columns if n.casefold() in tested)]
+    ]
+    outputs = [Output("value", formula) for formula in formulas]
+    found = training.predict(rows, outputs, {"engine": engine}).to_polars().sort(place)
+    return [found[name].to_numpy().astype(np.intp) for name in found.columns[rows.width :]]
 
 
 def first_met(premises: Iterable[Sequence[BitMap]], size: int) -> NDArray[np.intp]:
@@ -54,15 +68,13 @@ def rows_meeting(
         tests = (part.test(operands[name], single=training.columns[name].single) for part in group)
         return build.case(*((test, n) for n, test in enumerate(tests)), otherwise=len(group))
 
-    place = unused("place", set(map(str.casefold, frame.columns)))  # engines keep no row order
-    outputs = [Output("part", partial(which, group)) for group in groups.values()]
-    found = training.predict(frame.with_row_index(place), outputs, {"engine": engine}).to_polars()
-    places = found[place].to_numpy()
+    formulas = [partial(which, group) for group in groups.values()]
     meeting: dict[Condition, BitMap] = {}
-    for group, column in zip(groups.values(), found.columns[frame.width + 1 :], strict=True):
-        codes = found[column].to_numpy()
+    for group, codes in zip(
+        groups.values(), evaluated(formulas, training, frame, engine), strict=True
+    ):
         ends = np.bincount(codes, minlength=len(group)).cumsum()
-        runs = np.split(places[np.argsort(codes, kind="stable")], ends)
+        runs = np.split(np.argsort(codes, kind="stable"), ends)
         meeting |= dict(zip(group, map(bitmap, runs), strict=False))
     return [BitMap.union(*(meeting[part] for part in several)) for several in parts]
 

@@ -30,7 +30,11 @@ NO_RULE = "none"
 
 
 class Model(Result):
-    """Each row has a label: the place of its answer among `_answers`, or one after the last."""
+    """Rules or an explanation.
+
+    To compare predictions with decisions, both become labels: the place of an answer among
+    `_answers`, or one after the last for any other value.
+    """
 
     kind: ClassVar[str]  # as its file calls it
     gives_reasons: ClassVar[bool] = False  # unless `predict` is told otherwise
@@ -109,7 +113,7 @@ class Model(Result):
         raise NotImplementedError
 
     def _other_label(self, operands: Operands) -> Node | None:
-        """That a row with none of the answers has a decision all the same; None if all have."""
+        """The test that a row has a decision, if none of the answers. None if every row has."""
         known = [operands[name].between(None, None) for name in self.labels.columns]
         return build.fold(exp.And, known)
 
@@ -158,7 +162,7 @@ class Model(Result):
 
     @property
     def _last_label(self) -> int:
-        """The highest label that it can predict, and so that a guess can be."""
+        """The highest label that it can predict. The baseline may guess no higher one."""
         return len(self._answers()) - 1
 
 

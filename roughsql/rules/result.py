@@ -22,7 +22,7 @@ from roughsql.common.text import at, columns, counted, decimal, listed, shown
 from roughsql.printed.render import Case, render_case
 from roughsql.rules.condition import Condition
 from roughsql.rules.file import Record, stored_value
-from roughsql.rules.in_memory import first_met, rows_meeting
+from roughsql.rules.in_memory import evaluated, first_met, rows_meeting
 from roughsql.rules.model import NO_RULE, Model, Operands
 from roughsql.rules.rule import FIGURES, Rule
 from roughsql.rules.training import Output, Training
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 PRINTED_RULES = 100
+MANY_CONDITIONS = 1_000  # with fewer in all, one CASE is quicker than a column for each attribute
 _TOTALS = ("min_support", "rows", "covered", "accuracy", "baseline_accuracy")
 
 
@@ -161,6 +162,9 @@ class Rules(Model):
         >>> places = rules.first_matches(applicants)
         """
         conditions, premises = _numbered(rule.conditions for rule in self)
+        if sum(map(len, premises)) < MANY_CONDITIONS:
+            place = partial(self._first_match, range(len(self) + 1))
+            return evaluated([place], self.training, frame, engine)[0]
         meeting = rows_meeting(conditions, self.training, frame, engine)
         return first_met([[meeting[n] for n in premise] for premise in premises], len(frame))
 

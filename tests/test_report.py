@@ -256,6 +256,42 @@ def test_a_decision_that_is_cut_from_a_column_is_explained_by_the_others():
         assert table.analyze().explanation is None  # a look-up table, as from a code to its group
 
 
+@pytest.mark.parametrize(("values", "risk"), [(1000, 0.05), (2000, 0.5)])
+def test_a_measurement_whose_small_classes_agree_by_chance_gives_way(engine, values, risk):
+    draw = np.random.default_rng(0)
+    amount = draw.integers(values, size=3000) / values
+    rows = pl.DataFrame({"amount": amount, "d": draw.random(3000) < 2 * risk * amount})
+    with engine.table(rows) as table:
+        found = table.analyze()
+    assert found.reduct.gamma > 0.6 and not found.only_a_key
+    assert found.explanation.attributes == ("amount",)
+
+
+def test_small_classes_that_agree_beyond_chance_lead():
+    draw = np.random.default_rng(0)
+    code = draw.integers(1000, size=3000)
+    d = (draw.random(1000) < 0.1)[code] ^ (draw.random(3000) < 0.005)
+    rows = pl.DataFrame({"code": code.astype(str), "d": d}).with_columns(code="c" + pl.col("code"))
+    tallies = rows.group_by("code", "d").len()
+    found = roughsql.table(rows, "d").analyze()
+    assert found.reduct.conflicting and found.explanation is None
+    assert roughsql.table(pl.concat([tallies] * 4), "d", weight="len").analyze().explanation is None
+
+
+@pytest.mark.parametrize("copies", [2, 3])
+def test_a_key_is_only_a_key_in_a_table_that_was_loaded_again(copies):
+    rows = risky().with_columns(id=pl.col("id").sqrt())
+    found = roughsql.table(pl.concat([rows] * copies), "d").analyze()
+    assert found.only_a_key and {"age", "plan"} <= {*found.explanation.attributes}
+
+
+def test_rows_that_come_in_pairs_but_differ_are_classmates():
+    row = pl.int_range(200)
+    rows = pl.select(order=pl.format("o{}", row // 2), line=row % 2, d=row // 2 % 3)
+    found = roughsql.table(rows, "d").analyze()
+    assert found.reduct.attributes == ("order",) and not found.only_a_key
+
+
 def test_where_nothing_helps_the_page_says_so(report):
     row = pl.int_range(600)
     page = report(roughsql.table(pl.select(a=row % 3, b=row % 5, d=row % 4 == 0), "d"))
@@ -417,3 +453,8 @@ def test_regions_are_the_same_when_only_mixed_classes_are_grouped(engine, monkey
         plain = table.decision_regions(beta=beta).to_rows()
         monkeypatch.setattr(row_sets, "SHORTCUT_CHARACTERS", 0)
         assert table.decision_regions(beta=beta).to_rows() == plain
+
+
+def test_a_missing_decision_is_asked_for_where_the_table_is_opened():
+    with pytest.raises(roughsql.OptionError, match=r"roughsql\.table\(source, decision="):
+        roughsql.table(SMALL).explain("d")

@@ -11,7 +11,8 @@ from roughsql.reducts import exact
 from roughsql.reducts.analysis import Analysis
 from roughsql.report.overview import Overview
 
-WEAK_GAMMA = 0.5  # an exact result that settles a smaller share of the rows says little
+# An exact result says little if it settles a smaller share of the rows that chance would not.
+WEAK_GAMMA = 0.5
 EXPLAINING_RULES = 10  # as `explain` gives by default
 FEWEST_ROWS = 50  # a smaller table can spare no rows to judge an explanation by
 
@@ -27,8 +28,7 @@ def lead(analysis: Analysis, value: object = None) -> Lead:
     from roughsql.explain import explain
     from roughsql.explain.study import IDENTIFIER, LEAK
 
-    found = _exact(analysis)
-    is_real = _is_dependency(found)
+    found, is_real = _exact(analysis)
     chosen = analysis.data.select(found.reduct.attributes)
     # `late` may be a mere cut of `arr_delay`. Then the other columns hold the answer.
     may_be_cut = len(chosen) == 1 and is_ordered(chosen[0])
@@ -47,23 +47,24 @@ def lead(analysis: Analysis, value: object = None) -> Lead:
     rest = [c for c in analysis.attributes if explanation.set_aside.get(c.name) != IDENTIFIER]
     if value is None and not is_real and 0 < len(rest) < len(analysis.attributes):
         narrower = Analysis(analysis.data, rest, analysis.goal)
-        if _is_dependency(hidden := _exact(narrower)):
+        hidden, is_real = _exact(narrower)
+        if is_real:
             return Lead(replace(found, without_identifiers=hidden), narrower)
     return Lead(replace(found, explanation=explanation), analysis)
 
 
-def _exact(analysis: Analysis) -> Overview:
-    from roughsql.explain import is_only_a_key
+def _exact(analysis: Analysis) -> tuple[Overview, bool]:
+    """The exact result, and whether it is a real dependency."""
+    from roughsql.explain import by_chance
 
+    data, universe = analysis.data, analysis.universe
     reduct = exact.reduct(analysis, Search(analysis.goal), (), None)
-    chosen = analysis.positions(analysis.data.select(reduct.attributes))
+    chosen = analysis.positions(data.select(reduct.attributes))
     # A row with no classmate under the reduct has none under all attributes, so one pass serves.
-    rest = analysis.universe.without_singletons(chosen)
-    only_a_key = is_only_a_key(analysis.universe, rest, chosen)
-    return Overview(analysis.summary(rest), exact.core(analysis), reduct, only_a_key)
-
-
-def _is_dependency(found: Overview) -> bool:
+    rest = universe.without_singletons(chosen)
+    chance = by_chance(data, universe, rest, chosen, conflicts=bool(reduct.conflicting))
+    found = Overview(analysis.summary(rest), exact.core(analysis), reduct, chance.only_a_key)
     # Below β = 1, a rare value gives an empty reduct, though its risk may differ between classes.
-    needs_columns = bool(found.reduct.attributes) or found.summary.beta == 1
-    return needs_columns and not found.only_a_key and found.reduct.gamma >= WEAK_GAMMA
+    needs_columns = bool(chosen) or found.summary.beta == 1
+    is_strong = reduct.gamma - chance.gamma >= WEAK_GAMMA * (1 - chance.gamma)
+    return found, needs_columns and is_strong and not chance.only_a_key

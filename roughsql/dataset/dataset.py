@@ -14,7 +14,7 @@ from roughsql.columns.literals import complete, require_literal
 from roughsql.columns.lookup import find
 from roughsql.columns.opaque import Opaque
 from roughsql.columns.spellings import value_of
-from roughsql.common.arguments import argument
+from roughsql.common.arguments import argument, either
 from roughsql.common.options import Decision, Names, Roles
 from roughsql.dataset.weights import WHOLE_WEIGHT, check_weights, counts
 from roughsql.engine.interface import Engine
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from roughsql.columns.cuts import Cuts
 
 _ASIDES_NAMED = 3  # columns that are not data, each with a note of its own
+MOST_COPIES = 3  # of a row, on average: up to here repeats are a faulty load, beyond it evidence
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,17 @@ class Dataset:
 
     def require_decision(self) -> None:
         if not self.decisions:
-            raise OptionError(f"This needs a decision: name a column with {argument('decision')}.")
+            how = either("roughsql.table(source, decision=...)", "--decision")
+            raise OptionError(f"This needs a decision: name a column with {how}.")
+
+    @property
+    def whole_row(self) -> list[str]:
+        """The source's columns, in all of which a row's copy equals it."""
+        return [c.key for c in self.source.columns if c != self.weight and c.kind != "ungroupable"]
+
+    def distinct_rows(self) -> int:
+        every = self.whole_row
+        return self.engine.count(build.select(*every, source=self.relation, group=every))
 
     def without_incomplete_rows(self) -> Dataset:
         data = replace(self, required=(*self.attributes, *self.decisions))._viewed()

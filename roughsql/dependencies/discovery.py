@@ -7,7 +7,7 @@ from fractions import Fraction
 from roughsql.columns.column import Column
 from roughsql.common.arguments import argument
 from roughsql.common.progress import progress
-from roughsql.dataset.dataset import Dataset
+from roughsql.dataset.dataset import MOST_COPIES, Dataset
 from roughsql.dependencies import trees, tuning
 from roughsql.dependencies.errors import Errors, Found, TolerantJudge
 from roughsql.dependencies.evidence import Evidence, ExactJudge
@@ -18,7 +18,6 @@ from roughsql.search.budget import Budget, Exhausted, collected, out_of_time
 from roughsql.search.enumeration import all_reducts
 from roughsql.search.hitting_sets import Price
 from roughsql.search.pairs import PairJudge
-from roughsql.trees.build import select
 
 
 def all_dependencies(
@@ -107,11 +106,10 @@ def _granules(table: Sampled) -> int:
 def _copies(data: Dataset, table: Sampled) -> int:
     """How many rows look loaded more than once: they repeat another in all the source's columns."""
     distinct = _granules(table)
-    if not distinct < table.size <= tuning.MOST_COPIES * distinct:
+    if not distinct < table.size <= MOST_COPIES * distinct:
         return 0
-    every = [c.key for c in data.source.columns if c != data.weight and c.kind != "ungroupable"]
-    if set(every) != set(map(data.key, table.columns)):
-        distinct = data.engine.count(select(*every, source=data.relation, group=every))
+    if set(data.whole_row) != set(map(data.key, table.columns)):
+        distinct = data.distinct_rows()
     return table.size - distinct
 
 

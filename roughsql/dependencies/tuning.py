@@ -10,7 +10,6 @@ SHOWN_DEPENDENCIES = 20
 LEFT_SIZE = 2  # columns: each one more multiplies the work by about the table's width
 NEAR_KEY_CLASSES = Fraction(9, 10)  # classes for each row: a left side with more is a near-key
 TELLING_STRENGTH = 0.5  # below it, chance or a nearly constant right side does most of the work
-MOST_COPIES = 3  # of a row, on average: up to here repeats are a faulty load, beyond it evidence
 SPOILED_COLUMN = Fraction(1, 100)  # of the rows may spoil a near-key of one column …
 SPOILED_SET = Fraction(1, 1000)  # … or of several, which come close by chance far more often …
 SPOILED_SMALL = (10, Fraction(1, 20))  # … or so many rows, up to this share, in a small table

@@ -1,6 +1,7 @@
 """Explanations of a noisy decision: a few rules whose points add up, judged on held-out rows."""
 
-from roughsql.explain.columns import is_only_a_key, noisy_reduct
+from roughsql.explain.chance import by_chance
+from roughsql.explain.columns import noisy_reduct
 from roughsql.explain.explaining import explain
 from roughsql.explain.result import Explanation, Outcome, ScoredRule
 
@@ -8,7 +9,7 @@ __all__ = [
     "Explanation",
     "Outcome",
     "ScoredRule",
+    "by_chance",
     "explain",
-    "is_only_a_key",
     "noisy_reduct",
 ]

@@ -1,11 +1,9 @@
-"""Where explanations meet reducts: one that allows for noise, and one that is only a key."""
+"""Where explanations meet reducts: one that allows for noise."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-
-from sqlglot import exp
 
 from roughsql.columns.column import Column
 from roughsql.common.arguments import argument
@@ -17,12 +15,8 @@ from roughsql.reducts.analysis import Analysis
 from roughsql.reducts.results import Reduct
 from roughsql.reducts.steps import described
 from roughsql.search.budget import Budget, Exhausted
-from roughsql.search.universe import Universe
-from roughsql.trees import build
 
 RULES_AN_OUTCOME = 12
-# The share of rows that are alone in their class estimates how many new rows would match no class.
-MOSTLY_ALONE = 0.25
 
 
 def noisy_reduct(
@@ -77,33 +71,3 @@ def _has_time(budget: Budget) -> bool:
     except Exhausted:
         return False
     return True
-
-
-def is_only_a_key(universe: Universe, rest: Universe, reduct: Sequence[int]) -> bool:
-    """Whether `reduct` determines the decision only because it tells most rows apart.
-
-    A dependency is real if most rows have a classmate, which could have disagreed and does not.
-    A table that lists each combination of values once, such as a rate card, has no classmates,
-    but leaves no new row unforeseen either: that is real too.
-    `rest` is the table, less some or all of the rows that have no classmate.
-    """
-    if not reduct:
-        return False
-    engine, keys = universe.engine, universe.names(reduct)
-    size = build.named(build.count(), "n")
-    classes = build.select(*keys, size, source=rest.source, group=keys)
-    figures = (
-        build.named(build.count(), "classes"),
-        build.named(build.total_if(build.op(exp.EQ, "n", 1), 1), "size"),
-    )
-    [(n_classes, alone)] = engine.rows(build.select(*figures, source=classes))
-    left_out = universe.stored - rest.stored
-    n_classes, alone = n_classes + left_out, (alone or 0) + left_out
-    if alone <= MOSTLY_ALONE * universe.stored:
-        return False
-    combinations = 1
-    for key in keys:
-        combinations *= engine.count(build.select(key, source=universe.source, group=[key]))
-        if combinations > n_classes:
-            return True
-    return len(keys) == 1

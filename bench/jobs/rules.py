@@ -19,6 +19,7 @@ from bench.jobs.explain import weka, write_arff
 
 # JRip is stopped once it has had this many times our fit, and a second: by then it has lost.
 PATIENCE = 1.1
+LONGEST = 60  # seconds, whatever our fit took
 
 
 def exact(path: str, decision: str, tiny: str, engine: str) -> Work:
@@ -62,7 +63,8 @@ def fit(path: str, decision: str, with_jrip: bool) -> Work:
             "percent": 100 * right.mean(),
             "rules": len(model.rules_),
         }
-        return found | (jrip(X, y, fitted, 1 + PATIENCE * found["fit"]) if with_jrip else {})
+        limit = min(1 + PATIENCE * found["fit"], LONGEST)
+        return found | (jrip(X, y, fitted, limit) if with_jrip else {})
 
     return work
 

@@ -14,7 +14,9 @@ from bench.report import Results, Target
 from bench.run import M, Run, note
 
 MANY_ROWS = 20_000  # the public tables from here on take thousands of exact rules
-MANY_VALUES = 50_000  # JRip fits the public tables with fewer in well under a second
+# Unless --shape names them, tables are fitted only if their values number between these. With
+# fewer, our fit takes well under a second. With more, as in covertype, the two take minutes.
+FEWEST_VALUES, MOST_VALUES = 50_000, 20_000_000
 
 
 def check_rules(table: Dataset, answer: checks.Answer) -> None:
@@ -51,7 +53,7 @@ def fit(run: Run) -> Results:
     if not (with_jrip := Path(WEKA).exists()):
         note(f"Skipping JRip: {WEKA} is absent. Debian's package is called weka.")
     for table in run.public():
-        if table.rows * len(table.attributes) < MANY_VALUES and not run.shape:
+        if not (run.shape or FEWEST_VALUES <= table.rows * len(table.attributes) <= MOST_VALUES):
             continue
         ours = run.measure("rules:fit", table, None, once=True, cap=300, with_jrip=with_jrip)
         row = {"table": str(table)}

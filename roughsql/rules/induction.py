@@ -22,7 +22,7 @@ from roughsql.rules.result import Rules
 from roughsql.rules.rule import Rule
 from roughsql.rules.training import Training
 
-FEW_RULES = 20  # so many are quickly read, and call for no advice however narrow they are
+FEW_RULES = 20  # up to so many are quickly read, so narrow ones call for no advice
 
 
 @collecting_seldom()

@@ -339,3 +339,14 @@ def test_the_advice_to_list_all_keeps_the_bound_on_the_left_side():
     row = pl.int_range(60)
     with roughsql.table(pl.select(a=row % 3, b=row % 4, c=row % 5)) as table:
         assert "pass all=True and max_size=2." in str(table.dependencies())
+
+
+@pytest.mark.parametrize("options", [{}, {"all": True}, {"error": 0}])
+def test_a_short_table_whose_text_is_too_long_to_fetch(embedded, monkeypatch, options):
+    n = pl.int_range(300)
+    story = (n // 2).cast(str).str.zfill(100)
+    rows = pl.select(a=n % 50, b=n % 7, c=n % 50 % 3, story=story)
+    with embedded.table(pl.concat([rows, rows.head(20)]), None) as table:
+        whole = table.dependencies(**options)
+        monkeypatch.setattr(search_tuning, "CAPACITY_CHARACTERS", 4_000)
+        assert len(whole) and table.dependencies(**options) == whole

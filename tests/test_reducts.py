@@ -437,6 +437,21 @@ def test_long_text_counts_wherever_it_stands(embedded, monkeypatch, capacity):
     assert answers[0].searched < 400
 
 
+def test_a_positive_region_is_kept_beside_text_that_it_does_not_need(embedded):
+    rows = pl.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "word": "same", "d": [0, 1, 1, 0]})
+    with embedded.table(rows) as table:
+        assert table.reduct(beta=0.8, preserve="positive").attributes == ("a", "b")
+
+
+def test_a_granule_is_held_once_though_fingerprints_collide(colliding_hashes):
+    """Significance and the γ of each step are added up from the sizes in the working set."""
+    a, b = np.divmod(np.arange(9), 3)
+    seen = working_set.WorkingSet(2)
+    for _ in range(2):
+        seen.add([a, b, np.ones(9, int), a, a, a])
+    assert seen.sizes.sum() == 9
+
+
 @pytest.mark.parametrize("codes", [2, 3, 5, 8])
 def test_joins_find_every_pair_of_decisions(embedded, monkeypatch, tiny_working_set, codes):
     """Each attribute has one witness, and each witness has another two decisions."""

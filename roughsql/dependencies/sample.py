@@ -57,11 +57,11 @@ class Sampled:
         self.size, self.names = universe.size, universe.names
         self.notes = data.notes(self.size)
         text = [a for a, column in enumerate(columns) if column.kind == "text"]
-        self._salted = False
-        if stored_as and universe.stored > sampling.capacity(universe):
+        proof, self._salted = Proof(universe, Labelling()), False
+        if stored_as and universe.stored > sampling.capacity(proof, text):
             universe, self._salted = _as_granules(universe, stored_as), True
+            proof = Proof(universe, Labelling())
 
-        proof = Proof(universe, Labelling())
         table, self.stride, self.capacity = sampling.fill(proof, text)
         table = proof.table if self._salted else table
         weight = "size" if table.labelled else universe.rows.weight

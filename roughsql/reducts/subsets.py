@@ -100,7 +100,8 @@ class SubsetSearch:
         rows = replace(self._table.rows, attributes=tuple(self._table.names(self.within)))
         self.budget.check()
         table = replace(self._table, rows=rows)
-        return LabelJudge(table, Labelling("region", self.beta), self.analysis.text)
+        text = [self._places[a] for a in self.analysis.text if a in self._places]
+        return LabelJudge(table, Labelling("region", self.beta), text)
 
     def _measured(self, subsets: Sequence[Collection[int]], measure: Measure) -> list[int]:
         found, batch = [], self._table.subsets_a_query

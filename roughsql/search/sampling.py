@@ -21,10 +21,14 @@ class Sample(NamedTuple):
     capacity: int  # how many granules one query may bring into Python
 
 
-def capacity(universe: Universe) -> int:
-    """How many granules one query may bring into Python, unless their text is long."""
+def capacity(proof: Proof, text: Collection[int]) -> int:
+    """How many granules one query may bring into Python. `fill` takes all of a table so small.
+
+    For a larger table it may be fewer still, once the sample shows how long the `text` is.
+    """
+    universe = proof.universe
     fitting = min(tuning.CAPACITY, tuning.CAPACITY_VALUES // len(universe.everything))
-    return max(tuning.LEAST_CAPACITY, fitting)
+    return _fitting(universe, proof.table, text, max(tuning.LEAST_CAPACITY, fitting))
 
 
 def fill(proof: Proof, text: Collection[int] = ()) -> Sample:
@@ -35,8 +39,7 @@ def fill(proof: Proof, text: Collection[int] = ()) -> Sample:
     """
     universe, table = proof.universe, proof.table
     progress.info("Sampling %s rows", f"{universe.size:,}")
-    names = universe.names(text)
-    most = _fitting(universe, table, names, capacity(universe))
+    most = capacity(proof, text)
     if table.size <= most:
         proof.take_all(table)
         return Sample(table, 1, most)
@@ -51,7 +54,7 @@ def fill(proof: Proof, text: Collection[int] = ()) -> Sample:
         return Sample(table, stride, most)
 
     granules = granules or proof.store(table)
-    most = _fitting(universe, granules, names, most)
+    most = _fitting(universe, granules, text, most)
     if granules.size > most:
         return Sample(granules, stride, most)
     proof.seen = WorkingSet(proof.seen.width)
@@ -59,11 +62,12 @@ def fill(proof: Proof, text: Collection[int] = ()) -> Sample:
     return Sample(granules, 1, most)
 
 
-def _fitting(universe: Universe, table: Residue, text: list[str], most: int) -> int:
+def _fitting(universe: Universe, table: Residue, text: Collection[int], most: int) -> int:
     """`most`, or fewer if that would take all of `table`, and its text is too long for that."""
     if not text or table.size > most:
         return most
-    [(characters,)] = universe.engine.rows(select(total(_characters(text)), source=table.relation))
+    query = select(total(_characters(universe.names(text))), source=table.relation)
+    [(characters,)] = universe.engine.rows_once(query)
     fitting: int = tuning.CAPACITY_CHARACTERS * table.size // (characters + 1)
     return max(tuning.LEAST_CAPACITY, min(most, fitting))
 
@@ -71,8 +75,10 @@ def _fitting(universe: Universe, table: Residue, text: list[str], most: int) -> 
 def _take_sample(
     proof: Proof, base: Residue, text: Collection[int], stride: int, most: int
 ) -> tuple[int, int]:
-    """Fetch one granule in `stride`, or in k times as many where its text takes k allowances.
+    """Fetch one granule in `stride`, but fewer of those with long text.
 
+    Each granule has an equal allowance of the characters that may be fetched. One whose text
+    takes k allowances is k times less likely to be chosen.
     Returns the stride that this came to, and the capacity that suits the table's text.
     """
     universe, columns, seen = proof.universe, proof.columns(base), proof.seen

@@ -42,16 +42,24 @@ class WorkingSet:
         codes = np.array([d.encode(v) for d, v in zip(self.dictionaries, values, strict=True)])
         prints = self._multipliers @ codes.astype(np.uint64)
         new = np.argsort(prints)  # an order of our own, since the engine's is arbitrary
-        if len(self):  # leave out the granules that are already held
-            held = self.fingerprints(range(self.width))
-            by_print = np.argsort(held)
-            twins = by_print[np.searchsorted(held[by_print], prints[new]) % len(self)]
-            new = new[(self.codes[:, twins] != codes[:, new]).any(axis=0)]
+        if len(self):
+            new = new[~self._holds(codes[:, new], prints[new])]
         self.codes = np.hstack([self.codes, codes[:, new]])
         self.labels = np.append(self.labels, self.label_values.encode(labels)[new])
         self.sizes = np.append(self.sizes, np.asarray(sizes, np.int64)[new])
         self.decisions = np.hstack([self.decisions, np.array([low, high], np.int64)[:, new]])
         self._last = None
+
+    def _holds(self, codes: NDArray[np.int32], prints: Fingerprints) -> NDArray[np.bool_]:
+        """Which granules are held already, by value: one that is held twice is counted twice."""
+        held = self.fingerprints(range(self.width))
+        by_print = np.argsort(held)
+        first, stop = (np.searchsorted(held[by_print], prints, side) for side in ("left", "right"))
+        found = np.zeros(len(prints), np.bool_)
+        for n in range((stop - first).max()):  # more than once only where fingerprints collide
+            twins = by_print[(first + n) % len(self)]
+            found |= (self.codes[:, twins] == codes).all(axis=0)
+        return found
 
     def labelled_by(self, a: int | None) -> "WorkingSet":
         """The granules held now, with an attribute as their label; for None, each with its own."""

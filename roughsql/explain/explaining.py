@@ -40,6 +40,7 @@ def explain(
     if data.weight:
         check_weights(data.source, data.weight, whole=False)
     question = ask(data, value, min(COMMONEST, max_rules))
+    unknown = unknown_rows(question)  # before columns are converted, which slows every query
     study = Study(question, attributes, keep)
     question, data = study.question, study.question.data
     findings = _without_leaks(study, _quotas(max_rules, len(question.targets)))
@@ -64,7 +65,7 @@ def explain(
 
     gains = findings.gains
     read = about_source(data, alike(data, attributes), round(size))
-    notes = (*question.notes, *study.notes, *unknown_rows(question), *read)
+    notes = (*question.notes, *study.notes, *unknown, *read)
     return Explanation(
         decision=data.decision_name,
         rows=_count(size),

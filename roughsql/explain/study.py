@@ -59,6 +59,7 @@ class Study:
         data, self.notes = in_order(question.data, likely)
         if data is not question.data:
             self.question = replace(question, data=data)
+            del sample  # before the second one is drawn, which on a wide table is the peak
             sample = drawn(self.question)
         self.columns: list[Values] = sample.columns
         self.set_aside: dict[int, str] = {}

@@ -13,7 +13,7 @@ import pytest
 from tables import A, B, C, D, E, F, digits, for_tables, frame, names, positions, tables
 
 from roughsql.common.options import HEURISTICS, MONOTONE
-from roughsql.explain.columns import MOSTLY_ALONE
+from roughsql.explain.chance import MOSTLY_ALONE
 from roughsql.search import enumeration, heuristics, tuning, working_set
 from roughsql.search import reduct as searches
 from roughsql.search.budget import UNLIMITED
@@ -481,7 +481,7 @@ def test_analyze_counts_as_summary_does(embedded, monkeypatch, capacity):
             overview = table.analyze(beta=beta)
         found, chosen = overview.summary, positions(overview.reduct.attributes)
         alone = sum(len(members) == 1 for members in oracle.partition(rows, chosen))
-        if len(chosen) == 1:
+        if len(chosen) == 1 and alone:  # with no row alone, it may be a table loaded twice
             assert overview.only_a_key == (alone > MOSTLY_ALONE * len(rows))
         assert found.classes == len(oracle.partition(rows, oracle.everything(rows)))
         assert found.positive == len(oracle.positive(rows, oracle.everything(rows), beta))

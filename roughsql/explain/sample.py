@@ -21,7 +21,7 @@ from roughsql.trees import build
 from roughsql.trees.build import Node, named, op, select
 
 MOST_ROWS = 50_000  # ten rules gain next to nothing from more
-MOST_VALUES = 2_500_000
+MOST_VALUES = 2_500_000  # which bounds the rows of a wide table, for the search's sake
 FEWEST_ROWS = 2_000  # however wide the table
 COMMON_FOR_RARE = 2.5  # rows of a common label add little beyond so many for each of the rarest
 ENOUGH = 16_000  # rows of one label, where that ratio would give fewer
@@ -47,7 +47,7 @@ class Labelled:
     data: Dataset
     label: Node
     where: Node | None
-    stored: str | None = None  # the same rows as `tallies`: see `collapsed`
+    stored: str | None = None  # a relation of their tallies, which is read in place of the table
 
     def rows(self, *items: Node | str) -> exp.Select:
         if self.stored:

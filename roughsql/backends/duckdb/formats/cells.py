@@ -17,7 +17,7 @@ from roughsql.trees.build import Node, op
 NO_NAME = "has no name"  # such a column is left out altogether if it is empty too
 SMALL_FILE = 4_000_000  # bytes; up to here the cells stay in memory
 _COLUMNS_OF_A_SMALL_FILE = 1_000  # a wider one may be larger: Parquet is slow for short columns
-_SAMPLE = 20_000  # rows
+_SAMPLE = 20_000  # rows that show which columns to store as integers
 _WIDE = 300  # columns; beyond, planning a check for each costs more than it saves
 _ROW_GROUP = 122_880  # DuckDB's own
 _BYTES_A_CELL = 400  # while a row group is written, with room for several threads
@@ -53,10 +53,8 @@ def parse(
     columns = keys(len(names))
     source = sql.renamed(rows, columns)
     size = sum(path.stat().st_size * (10 if is_gzip(path) else 1) for path in paths)
-    if (
-        size <= SMALL_FILE * max(1, len(names) / _COLUMNS_OF_A_SMALL_FILE)
-        and not parser.resources.memory_bytes
-    ):
+    small = SMALL_FILE * max(1, len(names) / _COLUMNS_OF_A_SMALL_FILE)
+    if size <= small and not parser.resources.memory_bytes:
         return Cells((parser.materialise(build.select(source=source)),), names, None, rows)
 
     # Typing integers on the way saves a second copy. The first rows guide; every row is checked,

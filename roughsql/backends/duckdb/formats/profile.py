@@ -15,7 +15,7 @@ from roughsql.trees import build
 from roughsql.trees.build import Node, Term
 
 TALL = 300_000  # rows; from here, a query for each column beats one for all
-_SAMPLE = 10_000
+_SAMPLE = 10_000  # rows that show whether a tall column's values repeat
 _EXACT_DIGITS = 15  # two numbers of this many digits are never the same double
 _MAX_DIGITS = 17  # all that a double needs
 
@@ -89,7 +89,7 @@ def profiles(parser: DuckDB, cells: Cells, rows: int, nulls: Sequence[str]) -> l
 def _values(
     parser: DuckDB, cells: str, positions: list[int], rows: int
 ) -> Iterator[tuple[list[int], str]]:
-    """Some of the columns at `positions` at a time, with their values as `distinct_values` has."""
+    """Batches of `positions`, each with a relation in the form of `Engine.distinct_values`."""
     columns = [f"c{position}" for position in positions]
     if rows < TALL:
         yield positions, parser.distinct_values(cells, build.nodes(columns))

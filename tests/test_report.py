@@ -16,6 +16,7 @@ import pytest
 
 import roughsql
 from roughsql.common.arguments import as_flags
+from roughsql.explain import chance
 from roughsql.regions import row_sets
 from roughsql.report.wording import abridged, percent, without_advice
 
@@ -276,6 +277,24 @@ def test_small_classes_that_agree_beyond_chance_lead():
     found = roughsql.table(rows, "d").analyze()
     assert found.reduct.conflicting and found.explanation is None
     assert roughsql.table(pl.concat([tallies] * 4), "d", weight="len").analyze().explanation is None
+
+
+def test_classes_that_each_have_their_own_weight_are_not_all_fetched(engine, monkeypatch):
+    row, histogram, fetched = pl.int_range(2_000), chance._histogram, []
+
+    def recorded(*given):
+        fetched.append(histogram(*given))
+        return fetched[-1]
+
+    monkeypatch.setattr(chance, "_histogram", recorded)
+    rows = pl.select(a=row // 4, d=(row + (row < 8)) // 4, w=10_000 + row)
+    with engine.table(rows, weight="w") as table:
+        assert table.analyze().explanation is None
+    of_classes, of_decisions = fetched
+    assert len(of_classes) < 20 and len(of_decisions) < 20
+    assert sum(bucket.size * bucket.classes for bucket in of_classes) == pytest.approx(
+        rows["w"].sum()
+    )
 
 
 @pytest.mark.parametrize("copies", [2, 3])

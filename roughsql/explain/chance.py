@@ -6,14 +6,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from sqlglot import exp
 
 from roughsql.dataset.dataset import MOST_COPIES, Dataset
 from roughsql.search.universe import Universe
 from roughsql.theory.decisions import CODE
-from roughsql.trees.build import count, named, select
+from roughsql.trees.build import case, cast, count, named, op, select, total
 
 # The share of rows that are alone in their class estimates how many new rows would match no class.
 MOSTLY_ALONE = 0.25
+# Weights can give each class a size of its own. So sizes within about 1/64 of each other share a
+# bucket: a larger number is more exact, and brings more buckets into Python.
+FINENESS = 64
 
 
 class Chance(NamedTuple):
@@ -22,10 +26,10 @@ class Chance(NamedTuple):
 
 
 class Bucket(NamedTuple):
-    """The classes of one size."""
+    """The classes of about one size."""
 
-    stored: int  # rows of each
-    size: int  # their weight
+    stored: int  # rows of each; beyond MOST_COPIES, only that there are more
+    size: float  # their mean weight
     classes: int
 
 
@@ -55,8 +59,12 @@ def by_chance(
 def _histogram(table: Universe, keys: Sequence[str]) -> list[Bucket]:
     sizes = named(count(), "n"), named(table.rows.size(), "size")
     classes = select(*keys, *sizes, source=table.source, group=keys)
-    query = select("n", "size", named(count(), "classes"), source=classes, group=["n", "size"])
-    return sorted(Bucket(*map(int, row)) for row in table.engine.rows(query))
+    stored = case((op(exp.LTE, "n", MOST_COPIES), "n"), otherwise=MOST_COPIES + 1)
+    bucket = exp.Floor(this=op(exp.Mul, exp.Ln(this=cast("size", exp.DType.DOUBLE)), FINENESS))
+    placed = select(named(stored, "few"), named(bucket, "bucket"), "size", source=classes)
+    figures = named(total("size"), "size"), named(count(), "classes")
+    found = table.engine.rows(select("few", *figures, source=placed, group=["few", "bucket"]))
+    return sorted(Bucket(few, size / n, n) for few, size, n in found)
 
 
 def _copies(data: Dataset, universe: Universe, smallest_class: int) -> int:

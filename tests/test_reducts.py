@@ -10,6 +10,7 @@ import numpy as np
 import oracle
 import polars as pl
 import pytest
+from conftest import after_each_query
 from tables import A, B, C, D, E, F, digits, for_tables, frame, names, positions, tables
 
 from roughsql.common.options import HEURISTICS, MONOTONE
@@ -458,14 +459,16 @@ def test_joins_find_every_pair_of_decisions(embedded, monkeypatch, tiny_working_
     monkeypatch.setattr(tuning, "CAPACITY", 16)
     pairs = list(combinations(range(codes), 2))
     rows = [
-        (n, *(int(a == n) * side for a in range(len(pairs))), pair[side])
+        (n + 1, *(int(a == n) * side for a in range(len(pairs))), pair[side])
         for n, pair in enumerate(pairs)
         for side in (0, 1)
     ]
     rows += [(-n, *[0] * len(pairs), n % codes) for n in range(1, 60)]
     flags = [f"x{n}" for n in range(len(pairs))]
-    with embedded.table(pl.DataFrame(rows, ["id", *flags, "d"], orient="row")) as table:
+    wide, queries = pl.DataFrame(rows, ["id", *flags, "d"], orient="row"), []
+    with embedded.table(wide) as table, after_each_query(queries.append):
         assert table.core().attributes == ("id", *flags)
+    assert any("labelled AS" in query for query in queries) == (embedded.name == "duckdb")
 
 
 @pytest.mark.parametrize("capacity", [4, 1000])

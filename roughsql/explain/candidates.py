@@ -13,9 +13,7 @@ from roughsql.explain.features import Feature, Indexes, Mask, Test
 
 LONGEST_SET = 6  # longer sets fit better, and nobody reads them
 PACK = 1_024  # features are counted together while their buckets combine in no more ways than this
-BLOCK = (
-    2**14
-)  # codes counted by one call: more save calls on few rows, until they outgrow the cache
+BLOCK = 2**14  # codes counted by one call: more save calls, until they outgrow the CPU's cache
 SMOOTHING = 1.0  # added to a rule's curvature, so that a row or two cannot look decisive
 
 # The share of its gain that a rule gives up, so that the plainer of two near equals wins.

@@ -23,6 +23,7 @@ class Forecast:
         return self._repeats(attributes) * self._label_variety >= 2 * tuning.CONVINCING_PAIRS
 
     def has_small_classes(self, attributes: Collection[int]) -> bool:
+        """Whether granules seem to have few classmates in the table, `stride` times the sample."""
         return self._repeats(attributes) * self.stride < self.sampled * tuning.JOINED_CLASSMATES
 
     def _repeats(self, attributes: Collection[int]) -> int:

@@ -75,7 +75,7 @@ class Proof:
         if base.labelled:
             query = fingerprints.mixed(base.relation, self.universe.names(attributes), "label")
         else:  # a class with one decision has one label, so rows need no labels to be ruled out
-            query = self.universe.mixed_keys(attributes, near_key=near_key)
+            query = self.universe.mixed_query(attributes, near_key=near_key)
         relation = self.engine.materialise(query)
         [(classes, size)] = self.engine.rows(fingerprints.tally(relation))
         if not size:

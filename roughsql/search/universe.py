@@ -125,7 +125,7 @@ class Universe:
             fingerprints.shared(fingerprints.fingerprinted(self.source, self.names(attributes)))
         )
 
-    def mixed_keys(self, attributes: Iterable[int], *, near_key: bool) -> exp.Select:
+    def mixed_query(self, attributes: Iterable[int], *, near_key: bool) -> exp.Select:
         """The fingerprints that have rows of two decisions, by the query that should be quicker."""
         names, codes = self.names(attributes), self.rows.codes or 0
         many_groups = near_key and names and self.stored >= tuning.JOINED_ROWS
@@ -139,7 +139,7 @@ class Universe:
         if (variety or 1) < tuning.REPETITIVE_VARIETY:
             return None
         near_key = (variety or 0) >= tuning.NEAR_KEY_VARIETY
-        return self._if_few(self.mixed_keys(self.everything, near_key=near_key))
+        return self._if_few(self.mixed_query(self.everything, near_key=near_key))
 
     def _if_few(self, chosen: exp.Select) -> str | None:
         """Fingerprints, stored; None if they have too many rows for picking those out to pay."""

@@ -54,10 +54,11 @@ def load_postgres(url: str, name: str, table: Dataset) -> None:
 
 def start_trino(stack: ExitStack) -> list[str]:
     """A call reads a snapshot of an Iceberg table, and takes two checksums of a Hive table."""
-    from trino_server import trino_server
+    from trino_server import Trino, trino_server
 
     catalogs = ("iceberg", "hive")
-    port = stack.enter_context(trino_server(["-Xmx10g"], catalogs))
+    port = stack.enter_context(trino_server(["-Xmx10g"], ("memory", *catalogs)))
+    Trino(port).wait_for_its_worker()
     return [f"trino://analyst@127.0.0.1:{port}/{catalog}/bench" for catalog in catalogs]
 
 

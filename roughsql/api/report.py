@@ -108,7 +108,7 @@ class ReportMethods(DependencyMethods, RegionMethods, RuleMethods, SQLMethods):
         return found
 
     def _approximate(self, analysis: Analysis, epsilon: Number | None) -> Lead:
-        counts = analysis.summary(analysis.universe)
+        counts = analysis.summary()
         reduct = self.reduct(epsilon=epsilon, measure_steps=False)
         return Lead(Overview(counts, exact.core(analysis), reduct), analysis)
 

@@ -42,15 +42,13 @@ class Analysis:
     def text(self) -> list[int]:
         return [a for a, column in enumerate(self.attributes) if column.kind == "text"]
 
-    def summary(self, rest: Universe) -> Summary:
+    def summary(self, rest: Universe | None = None) -> Summary:
         """`rest` is the table, less any rows that are known to be a granule of their own."""
         universe, beta, granules = self.universe, self.goal.beta, self.judge.granules
         if granules is not None and self.labelling.kind == "lower":
             counts = granules, self.judge.positive_rows()  # the judge has labelled them all
         else:
-            classes, positive = rest.summary(universe.everything, beta) if rest.size else (0, 0)
-            alone = universe.size - rest.size
-            counts = alone + classes, alone + positive
+            counts = universe.summary(universe.everything, beta, rest)
         return summary_of(self.data, self.attributes, universe, beta, counts, self.notes)
 
     def positive_rows(self, attributes: Collection[int]) -> int:

@@ -87,7 +87,7 @@ class LabelJudge(Judge):
         """|U/C|, if it is known without a query."""
         if self._planner.table.labelled:
             return self._planner.table.size
-        return self._sampled if self._planner.forecast.stride == 1 else None
+        return self._sampled if self.holds_everything else None
 
     def positive_rows(self) -> int:
         """|POS(C, β)|, for `lower` labels. Most searches have counted it on their way."""

@@ -19,9 +19,9 @@ MANY_ATTRIBUTES = 900
 def core(judge: Judge) -> list[int]:
     """The attributes that C cannot do without: each has a witness that differs in it alone."""
     everything = range(judge.width)
-    suspects = best_guess(judge, ()) if judge.width > MANY_ATTRIBUTES else everything
+    possible = best_guess(judge, ()) if judge.width > MANY_ATTRIBUTES else everything
     return sorted(
-        a for n, a in enumerate(suspects) if judge.needs(everything, a, suspects[n + 1 :])
+        a for n, a in enumerate(possible) if judge.needs(everything, a, possible[n + 1 :])
     )
 
 

@@ -161,9 +161,11 @@ class Universe:
         rows = replace(self.rows, source=self.engine.view(part))
         return replace(self, rows=rows, size=size, stored=size)
 
-    def summary(self, attributes: Collection[int], beta: Fraction) -> tuple[int, int]:
-        """|U/R| and |POS(R, β)|."""
-        rest = self.without_singletons(attributes)
+    def summary(
+        self, attributes: Collection[int], beta: Fraction, rest: Universe | None = None
+    ) -> tuple[int, int]:
+        """|U/R| and |POS(R, β)|. `rest` is the table, less rows known to have no classmate."""
+        rest = (rest or self).without_singletons(attributes)
         alone = self.size - rest.size
         if not rest.size:
             return alone, alone
